@@ -1,0 +1,25 @@
+//! The typed SSA form at which every front end and back end meets.
+//!
+//! One IR serves a single work-item's code, the widened work-group function and the machine-sized
+//! form that the back ends read. No operation traps and none has undefined results, so every
+//! variant of a kernel computes the same bits.
+
+mod builder;
+pub mod eval;
+mod facts;
+mod fold;
+mod function;
+mod memory;
+mod module;
+mod op;
+mod types;
+
+pub use builder::{Builder, Label};
+pub use facts::Facts;
+pub use function::{
+    Args, Block, BlockData, Edge, Exit, Function, Inlining, Inst, Slot, SlotData, SymbolRef,
+    Unroll, Value,
+};
+pub use module::{Global, Module, Relocation, Symbol};
+pub use op::{Access, Atomic, Binary, Cast, Compare, Op, Query, Service, Space, Stored, Unary};
+pub use types::{Scalar, Type};

@@ -1,0 +1,327 @@
+//! The operations. Unless it says otherwise, each works lane by lane on operands of one type.
+
+use super::{Slot, SymbolRef, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// These bits in every lane. Constants belong to no block.
+    Const(u64),
+    /// Any value; like a constant, in no block.
+    Undef,
+    /// A parameter of a block. The entry block's are the function's.
+    Param,
+
+    Unary(Unary),
+    Binary(Binary),
+    /// Gives `Bool` lanes.
+    Compare(Compare),
+    Cast(Cast),
+    /// `a * b + c`, rounded once. Only for targets that have the instruction.
+    Fma,
+    /// `a * b + c`: an `Fma` where the target has one, otherwise rounded twice.
+    Mad,
+    /// `condition ? a : b`. A scalar condition may choose between vectors.
+    Select,
+
+    Splat,
+    /// A vector from one scalar per lane.
+    Build,
+    Extract(u8),
+    /// `(vector, scalar)`.
+    Insert(u8),
+    /// Lanes picked from two vectors of one type, numbered through both. Widened code only.
+    Shuffle([u8; 8]),
+    /// A `Bool` vector as an `I32` with one bit per lane.
+    MaskBits,
+
+    /// `(pointer, I64 byte offset)`. The result points into the same object.
+    PtrAdd,
+    /// The address of a private variable of this call.
+    SlotAddress(Slot),
+    /// The address of a `Global`.
+    Address(SymbolRef),
+    /// `(pointer)`: consecutive lanes, with no padding. Widened code may add a lane mask.
+    Load(Access),
+    /// `(pointer, value)`. Widened code may add a lane mask.
+    Store(Access),
+    /// `(base, indices, mask)`: each lane that is on, from `base + index * scale`.
+    /// Widened code only.
+    Gather(Access, u8),
+    /// `(pointer, operand)`, or `(pointer, expected, new)`. Gives the old value, an `I32` or `I64`.
+    Atomic(Atomic, Space),
+    /// Orders this work-item's memory accesses as other threads see them.
+    Fence,
+    /// `(pointer)`: a hint that never faults.
+    Prefetch,
+
+    /// An `I64` fact about the work-item or its range, in one dimension.
+    Query(Query, u8),
+    Barrier,
+    Call(SymbolRef),
+    /// A call into the driver. Operands and result are `I64`.
+    Service(Service),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    /// The lane's width for zero, as with `Ctz`.
+    Clz,
+    Ctz,
+    Popcount,
+    FNeg,
+    FAbs,
+    Sqrt,
+    Floor,
+    Ceil,
+    Trunc,
+    /// To the nearest integer, ties to even.
+    Rint,
+}
+
+/// Shifts and rotations take their count, of the same type, modulo the lane's width.
+/// A divisor of zero acts as one, and the lowest integer divided by -1 wraps.
+/// `And`, `Or` and `Xor` also take `Bool`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    MulHiS,
+    MulHiU,
+    DivS,
+    DivU,
+    RemS,
+    RemU,
+    And,
+    Or,
+    Xor,
+    Shl,
+    ShrS,
+    ShrU,
+    Rotl,
+    MinS,
+    MinU,
+    MaxS,
+    MaxU,
+    FAdd,
+    FSub,
+    FMul,
+    FDiv,
+    /// `a < b ? a : b`, so `b` when either is NaN.
+    FMin,
+    /// `a > b ? a : b`, so `b` when either is NaN.
+    FMax,
+}
+
+/// "Greater" is "less" with the operands swapped. Of the float tests, only `FNe` holds for NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Compare {
+    Eq,
+    Ne,
+    LtS,
+    LeS,
+    LtU,
+    LeU,
+    FEq,
+    FNe,
+    FLt,
+    FLe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cast {
+    /// `I64` to `I32`.
+    Narrow,
+    /// `I32` to `I64`.
+    SExt,
+    ZExt,
+    /// `SExt` of an array index, which lies within ±2^30 wherever the result is used.
+    IndexExt,
+    /// Between the integer and the float of one size.
+    Bits,
+    /// Rounds to nearest, as does `FloatToFloat`.
+    SignedToFloat,
+    UnsignedToFloat,
+    /// Rounds toward zero; NaN and values out of range give the lowest integer.
+    FloatToSigned,
+    FloatToFloat,
+    /// The low 16 bits of an `I32` to `F32`. Only for targets that convert halves.
+    HalfToFloat,
+    /// `F32` to a zero-extended half, rounding to nearest. Only for targets that convert halves.
+    FloatToHalf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    Add,
+    Sub,
+    And,
+    Or,
+    Xor,
+    MinS,
+    MinU,
+    MaxS,
+    MaxU,
+    Exchange,
+    CompareExchange,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    Private,
+    Global,
+    Constant,
+    Local,
+    /// Any of the others.
+    Generic,
+}
+
+/// How a lane lies in memory. The narrow forms load to, and store from, `I32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stored {
+    Whole,
+    U8,
+    S8,
+    U16,
+    S16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub space: Space,
+    pub stored: Stored,
+    /// Never merged, moved or dropped.
+    pub volatile: bool,
+    /// The address may not be a multiple of one lane's stored size.
+    pub packed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Query {
+    GlobalId,
+    LocalId,
+    GroupId,
+    GlobalSize,
+    LocalSize,
+    EnqueuedLocalSize,
+    NumGroups,
+    GlobalOffset,
+    /// Has dimension 0 only.
+    WorkDim,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Service {
+    /// `(format, arguments, size of arguments)`; see `compiler::printf`.
+    Printf,
+    /// `(to, from, element count, element size, to stride, from stride)`, strides in elements.
+    /// Starts a copy; one work-item calls it for its group.
+    StartCopy,
+    /// Returns once every copy that this group started is complete.
+    AwaitCopies,
+}
+
+impl Op {
+    /// The result depends on the operands alone, so the operation may be moved, merged or dropped.
+    pub fn is_pure(self) -> bool {
+        !self.has_effect() && !matches!(self, Self::Param | Self::Load(_) | Self::Gather(..))
+    }
+
+    /// Must run even when nothing uses its result.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Self::Load(access) | Self::Gather(access, _) => access.volatile,
+            Self::Store(_)
+            | Self::Atomic(..)
+            | Self::Fence
+            | Self::Prefetch
+            | Self::Barrier
+            | Self::Call(_)
+            | Self::Service(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Each lane of the result depends on that lane of the operands alone.
+    pub fn is_lanewise(self) -> bool {
+        matches!(
+            self,
+            Self::Unary(_)
+                | Self::Binary(_)
+                | Self::Compare(_)
+                | Self::Cast(_)
+                | Self::Fma
+                | Self::Mad
+                | Self::Select
+                | Self::PtrAdd
+        )
+    }
+
+    /// Lives outside the blocks.
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::Const(_) | Self::Undef)
+    }
+}
+
+impl Binary {
+    pub fn is_commutative(self) -> bool {
+        use Binary::*;
+        matches!(
+            self,
+            Add | Mul | MulHiS | MulHiU | And | Or | Xor | MinS | MinU | MaxS | MaxU | FAdd | FMul
+        )
+    }
+
+    pub fn is_division(self) -> bool {
+        matches!(self, Self::DivS | Self::DivU | Self::RemS | Self::RemU)
+    }
+}
+
+impl Atomic {
+    /// The operation that combines the old value with the operand.
+    pub fn binary(self) -> Option<Binary> {
+        Some(match self {
+            Self::Add => Binary::Add,
+            Self::Sub => Binary::Sub,
+            Self::And => Binary::And,
+            Self::Or => Binary::Or,
+            Self::Xor => Binary::Xor,
+            Self::MinS => Binary::MinS,
+            Self::MinU => Binary::MinU,
+            Self::MaxS => Binary::MaxS,
+            Self::MaxU => Binary::MaxU,
+            Self::Exchange | Self::CompareExchange => return None,
+        })
+    }
+}
+
+impl Stored {
+    /// The bytes that one lane of `ty` takes in memory.
+    pub fn lane_bytes(self, ty: Type) -> u32 {
+        match self {
+            Self::Whole => ty.scalar.bytes(),
+            Self::U8 | Self::S8 => 1,
+            Self::U16 | Self::S16 => 2,
+        }
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::S8 | Self::S16)
+    }
+}
+
+impl Access {
+    /// An ordinary access to whole, aligned lanes.
+    pub const fn new(space: Space) -> Self {
+        Self { space, stored: Stored::Whole, volatile: false, packed: false }
+    }
+
+    pub const fn stored_as(self, stored: Stored) -> Self {
+        Self { stored, ..self }
+    }
+
+    /// The bytes that a value of `ty` takes in memory.
+    pub fn bytes(self, ty: Type) -> u32 {
+        self.stored.lane_bytes(ty) * u32::from(ty.lanes)
+    }
+}

@@ -1,0 +1,8 @@
+//! From OpenCL C to machine code. Knows no OpenCL handles, and does no I/O of its own.
+#![forbid(unsafe_code)]
+
+pub mod builtins;
+pub mod ir;
+pub mod printf;
+pub mod program;
+pub mod target;

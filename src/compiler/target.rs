@@ -1,0 +1,39 @@
+//! What the CPU offers, as far as it changes a kernel's results or the choice of back end.
+
+use once_cell::sync::Lazy;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Features {
+    /// `Op::Fma` may be used.
+    pub fma: bool,
+    /// `Cast::HalfToFloat` and `Cast::FloatToHalf` may be used.
+    pub half_conversion: bool,
+    /// The 256-bit emitter can run.
+    pub avx2: bool,
+}
+
+static HOST: Lazy<Features> = Lazy::new(Features::detect);
+
+impl Features {
+    pub fn host() -> Self {
+        *HOST
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn detect() -> Self {
+        use std::arch::is_x86_feature_detected as has;
+        let avx2 = has!("avx2")
+            && has!("fma")
+            && has!("f16c")
+            && has!("bmi1")
+            && has!("bmi2")
+            && has!("lzcnt")
+            && has!("popcnt");
+        Self { fma: has!("fma"), half_conversion: avx2, avx2 }
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    fn detect() -> Self {
+        Self { fma: true, half_conversion: false, avx2: false }
+    }
+}

@@ -1,0 +1,3 @@
+//! Contexts, queues, events, memory objects, programs and kernels, as safe Rust objects.
+
+pub mod launch;
