@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 pub mod builtins;
+pub mod extensions;
 pub mod ir;
 pub mod printf;
 pub mod program;

@@ -1,0 +1,59 @@
+//! What the device advertises. The preprocessor's macros and the runtime's queries both derive
+//! from these tables, so they cannot disagree.
+
+/// Major, minor and patch.
+pub type Version = (u32, u32, u32);
+
+/// An extension or an optional feature of OpenCL C.
+#[derive(Clone, Copy, Debug)]
+pub struct Capability {
+    pub name: &'static str,
+    pub version: Version,
+}
+
+const fn extension(name: &'static str) -> Capability {
+    Capability { name, version: (1, 0, 0) }
+}
+
+const fn feature(name: &'static str) -> Capability {
+    Capability { name, version: (3, 0, 0) }
+}
+
+/// `CL_DEVICE_EXTENSIONS`. Each is also a macro, and may be named in an extension pragma.
+pub const EXTENSIONS: &[Capability] = &[
+    extension("cl_khr_3d_image_writes"),
+    extension("cl_khr_byte_addressable_store"),
+    extension("cl_khr_extended_versioning"),
+    extension("cl_khr_fp64"),
+    extension("cl_khr_global_int32_base_atomics"),
+    extension("cl_khr_global_int32_extended_atomics"),
+    extension("cl_khr_icd"),
+    extension("cl_khr_image2d_from_buffer"),
+    extension("cl_khr_int64_base_atomics"),
+    extension("cl_khr_int64_extended_atomics"),
+    extension("cl_khr_local_int32_base_atomics"),
+    extension("cl_khr_local_int32_extended_atomics"),
+];
+
+/// `CL_DEVICE_OPENCL_C_FEATURES`. Each is also a macro in OpenCL C 3.0.
+pub const FEATURES: &[Capability] = &[
+    feature("__opencl_c_3d_image_writes"),
+    feature("__opencl_c_fp64"),
+    feature("__opencl_c_images"),
+    feature("__opencl_c_int64"),
+    feature("__opencl_c_read_write_images"),
+];
+
+/// `CL_DEVICE_OPENCL_C_ALL_VERSIONS`: what `-cl-std` accepts.
+pub const LANGUAGE_VERSIONS: &[Version] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0)];
+
+/// The version of OpenCL that the device supports.
+pub const DEVICE_VERSION: Version = (3, 0, 0);
+
+pub fn has_extension(name: &str) -> bool {
+    EXTENSIONS.iter().any(|extension| extension.name == name)
+}
+
+pub fn has_feature(name: &str) -> bool {
+    FEATURES.iter().any(|feature| feature.name == name)
+}
