@@ -3,6 +3,7 @@
 
 pub mod builtins;
 pub mod extensions;
+pub mod image;
 pub mod ir;
 pub mod printf;
 pub mod program;
