@@ -1,41 +1,71 @@
-//! What a thread needs in order to run work-groups.
+//! What a thread needs in order to run work-groups: an arena, and a way to copy in the background.
 
+use super::{Copier, Mapping, StridedCopy};
 use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// `count` elements of `size` bytes. Strides are in elements.
-#[derive(Clone, Copy, Debug)]
-pub struct StridedCopy {
-    pub to: usize,
-    pub from: usize,
-    pub count: usize,
-    pub size: usize,
-    pub to_stride: usize,
-    pub from_stride: usize,
-}
+const SMALLEST_ARENA: usize = 64 << 10;
+/// A larger arena is given back when its worker falls idle.
+const LARGEST_IDLE_ARENA: usize = 32 << 20;
 
+/// The default worker makes every copy in place.
 #[derive(Default)]
 pub struct Worker {
-    arena: Vec<u8>,
+    arena: Option<Mapping>,
+    /// Gives the helpers of the current process, which a fork replaces.
+    copier: Option<fn() -> &'static Copier>,
+    pending_copies: Arc<AtomicUsize>,
 }
 
 impl Worker {
+    pub fn new(copier: fn() -> &'static Copier) -> Self {
+        Self { arena: None, copier: Some(copier), pending_copies: Arc::default() }
+    }
+
     /// At least `bytes` of page-aligned memory, valid until the next call.
+    #[inline]
     pub fn arena(&mut self, bytes: usize) -> Option<NonNull<u8>> {
-        self.arena.resize(self.arena.len().max(bytes + 4096), 0);
-        let skip = self.arena.as_ptr().align_offset(4096);
-        NonNull::new(self.arena[skip..].as_mut_ptr())
+        self.await_copies();
+        if self.arena.as_ref().is_none_or(|arena| arena.size() < bytes) {
+            self.arena = None;
+            self.arena = Mapping::new(bytes.max(1).checked_next_multiple_of(SMALLEST_ARENA)?);
+        }
+        self.arena.as_ref().map(Mapping::start)
     }
 
     /// # Safety
     /// Both ranges stay valid until `await_copies` returns.
+    #[inline]
     pub unsafe fn start_copy(&mut self, copy: StridedCopy) {
-        for index in 0..copy.count {
-            let from = copy.from + index * copy.from_stride * copy.size;
-            let to = copy.to + index * copy.to_stride * copy.size;
-            // SAFETY: the caller vouches for both ranges.
-            unsafe { std::ptr::copy(from as *const u8, to as *mut u8, copy.size) };
+        let copier = self.copier.map(|copier| copier()).filter(|copier| copier.accepts(&copy));
+        // SAFETY: the caller vouches for both ranges.
+        unsafe {
+            match copier {
+                Some(copier) => copier.start(copy, &self.pending_copies),
+                None => copy.run(),
+            }
         }
     }
 
-    pub fn await_copies(&mut self) {}
+    #[inline]
+    pub fn await_copies(&mut self) {
+        if self.pending_copies.load(Ordering::Acquire) != 0
+            && let Some(copier) = self.copier
+        {
+            copier().wait(&self.pending_copies);
+        }
+    }
+
+    /// Gives back an arena that is too large to keep for later.
+    pub fn trim(&mut self) {
+        self.await_copies();
+        self.arena.take_if(|arena| arena.size() > LARGEST_IDLE_ARENA);
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.await_copies();
+    }
 }

@@ -1,0 +1,71 @@
+//! Jobs, and the contiguous ranges of their pieces that sit in deques.
+
+use super::{Runner, Worker};
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// How long one call of `Job::run` should take: its overhead vanishes, and so does the last
+/// worker's lag.
+const CHUNK_TIME: Duration = Duration::from_micros(100);
+/// A chunk is never cut below this for the sake of balance.
+const SHORTEST_CHUNK_TIME: Duration = Duration::from_micros(8);
+/// Later pieces may cost far more than those measured, so no chunk gets a large share of its job.
+const CHUNKS_PER_THREAD: usize = 16;
+const MAX_CHUNK_GROWTH: usize = 8;
+
+/// Work made of independent pieces. Neither method may panic.
+pub trait Job: Send + Sync + Sized + 'static {
+    fn run(&self, pieces: Range<usize>, worker: &mut Worker);
+
+    /// Called once, after every piece has run.
+    fn finish(self, runner: &mut Runner<Self>);
+}
+
+/// Some pieces of a job. Whoever drops the last task of a job finishes it.
+pub struct Task<J> {
+    pub(super) job: Arc<J>,
+    pub(super) pieces: Range<usize>,
+    pub(super) pace: Pace,
+}
+
+impl<J> Task<J> {
+    /// `expected` is how long one thread would take for `pieces`.
+    pub fn new(job: J, pieces: Range<usize>, expected: Option<Duration>) -> Self {
+        let pace = Pace { job_pieces: pieces.len(), per_chunk_time: 1 };
+        let pace = expected.map_or(pace, |time| pace.measured(pieces.len(), time));
+        Self { job: Arc::new(job), pieces, pace }
+    }
+
+    /// Cuts off the upper half.
+    pub(super) fn split(&mut self) -> Self {
+        let middle = self.pieces.start + self.pieces.len() / 2;
+        let upper = middle..self.pieces.end;
+        self.pieces.end = middle;
+        Self { job: self.job.clone(), pieces: upper, pace: self.pace }
+    }
+}
+
+/// How fast a job's pieces go by.
+#[derive(Clone, Copy)]
+pub(super) struct Pace {
+    job_pieces: usize,
+    per_chunk_time: usize,
+}
+
+impl Pace {
+    /// The pace after `pieces` have taken `time`.
+    pub fn measured(self, pieces: usize, time: Duration) -> Self {
+        let rate = pieces as u128 * CHUNK_TIME.as_nanos() / time.as_nanos().max(1);
+        let limit = pieces.saturating_mul(MAX_CHUNK_GROWTH);
+        Self { per_chunk_time: rate.min(limit as u128) as usize, ..self }
+    }
+
+    /// The most pieces to run in one call.
+    pub fn chunk(self, threads: usize) -> usize {
+        const SHORTEST_PER_CHUNK: u128 = CHUNK_TIME.as_nanos() / SHORTEST_CHUNK_TIME.as_nanos();
+        let share = self.job_pieces.div_ceil(threads * CHUNKS_PER_THREAD);
+        let shortest = self.per_chunk_time / SHORTEST_PER_CHUNK as usize;
+        self.per_chunk_time.min(share.max(shortest)).max(1)
+    }
+}

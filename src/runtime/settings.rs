@@ -1,0 +1,146 @@
+//! The settings that users give in environment variables, read once.
+//!
+//! A bad value is named on standard error, and the setting keeps its default.
+
+use once_cell::sync::Lazy;
+use std::ffi::OsString;
+use std::io::Write;
+
+const MAX_THREADS: usize = 1024;
+
+/// The widest way in which kernels may run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Simd {
+    Interpret,
+    Scalar,
+    Bits128,
+    Bits256,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// The number of compute units. With none, one for each allowed CPU.
+    pub threads: Option<usize>,
+    /// Print the cause of every error on standard error.
+    pub log: bool,
+    pub simd: Simd,
+    /// Async copies of this size or more go to a helper thread, even when no core is free.
+    pub async_copy_bytes: Option<usize>,
+}
+
+struct Variable {
+    name: &'static str,
+    expected: &'static str,
+    apply: fn(&mut Settings, &str) -> Option<()>,
+}
+
+const VARIABLES: &[Variable] = &[
+    Variable {
+        name: "SANDHILL_THREADS",
+        expected: "a number from 1 to 1024",
+        apply: |settings, text| {
+            let threads = text.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count))?;
+            settings.threads = Some(threads);
+            Some(())
+        },
+    },
+    Variable {
+        name: "SANDHILL_LOG",
+        expected: "0 or 1",
+        apply: |settings, text| choose(text, &[("0", false), ("1", true)], &mut settings.log),
+    },
+    Variable {
+        name: "SANDHILL_SIMD",
+        expected: "interpret, scalar, 128 or 256",
+        apply: |settings, text| {
+            let choices = [
+                ("interpret", Simd::Interpret),
+                ("scalar", Simd::Scalar),
+                ("128", Simd::Bits128),
+                ("256", Simd::Bits256),
+            ];
+            choose(text, &choices, &mut settings.simd)
+        },
+    },
+    Variable {
+        name: "SANDHILL_ASYNC_COPY_BYTES",
+        expected: "a number of bytes",
+        apply: |settings, text| {
+            settings.async_copy_bytes = Some(text.parse().ok()?);
+            Some(())
+        },
+    },
+];
+
+fn choose<T: Copy>(text: &str, choices: &[(&str, T)], setting: &mut T) -> Option<()> {
+    *setting = choices.iter().find(|(name, _)| *name == text)?.1;
+    Some(())
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { threads: None, log: false, simd: Simd::Bits256, async_copy_bytes: None }
+    }
+}
+
+impl Settings {
+    /// The settings, and a complaint for each bad value. An empty value counts as none.
+    fn read(lookup: impl Fn(&str) -> Option<OsString>) -> (Self, Vec<String>) {
+        let mut settings = Self::default();
+        let mut complaints = Vec::new();
+        for Variable { name, expected, apply } in VARIABLES {
+            let Some(value) = lookup(name).filter(|value| !value.is_empty()) else { continue };
+            if apply(&mut settings, value.to_string_lossy().trim()).is_none() {
+                complaints.push(format!("ignoring {name}={value:?}: expected {expected}"));
+            }
+        }
+        (settings, complaints)
+    }
+}
+
+pub fn settings() -> &'static Settings {
+    static SETTINGS: Lazy<Settings> = Lazy::new(|| {
+        let (settings, complaints) = Settings::read(|name| std::env::var_os(name));
+        complaints.iter().for_each(|complaint| print(complaint));
+        settings
+    });
+    &SETTINGS
+}
+
+/// Prints a line on standard error if `SANDHILL_LOG` asks for that.
+pub fn log(message: impl std::fmt::Display) {
+    if settings().log {
+        print(&message.to_string());
+    }
+}
+
+fn print(message: &str) {
+    // A closed standard error must not fail the call.
+    let _ = std::io::stderr().write_all(format!("sandhill: {message}\n").as_bytes());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(pairs: &[(&str, &str)]) -> (Settings, Vec<String>) {
+        Settings::read(|name| pairs.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into()))
+    }
+
+    #[test]
+    fn good_values_are_taken() {
+        let (settings, complaints) = read(&[("SANDHILL_THREADS", "7"), ("SANDHILL_SIMD", "128")]);
+        assert_eq!((settings.threads, settings.simd), (Some(7), Simd::Bits128));
+        assert!(complaints.is_empty());
+    }
+
+    #[test]
+    fn a_bad_value_is_named_and_ignored() {
+        let (settings, complaints) = read(&[("SANDHILL_THREADS", "0"), ("SANDHILL_LOG", "")]);
+        assert_eq!(settings, Settings::default());
+        assert_eq!(
+            complaints,
+            ["ignoring SANDHILL_THREADS=\"0\": expected a number from 1 to 1024"]
+        );
+    }
+}
