@@ -25,6 +25,14 @@ pub fn lane(op: Op, from: Scalar, to: Scalar, args: &[u64]) -> u64 {
     bits & to.ones()
 }
 
+/// One lane of `Op::Mad`.
+pub fn mad(scalar: Scalar, args: &[u64], fused: bool) -> u64 {
+    if fused {
+        return lane(Op::Fma, scalar, scalar, args);
+    }
+    binary(Binary::FAdd, scalar, binary(Binary::FMul, scalar, args[0], args[1]), args[2])
+}
+
 /// The number in a float lane.
 pub fn float(scalar: Scalar, bits: u64) -> f64 {
     match scalar {

@@ -47,6 +47,10 @@ impl Facts {
         low <= self.low && self.high <= high
     }
 
+    pub fn fits_in_32_bits(self) -> bool {
+        self.within(i32::MIN.into(), i32::MAX.into())
+    }
+
     pub fn trailing_zeros(self) -> u32 {
         self.ones.trailing_zeros()
     }
@@ -106,7 +110,7 @@ impl Facts {
         Self::between(scalar, self.low.into(), self.high.into())
     }
 
-    fn binary(op: Binary, scalar: Scalar, a: Self, b: Self) -> Self {
+    pub fn binary(op: Binary, scalar: Scalar, a: Self, b: Self) -> Self {
         let unknown = Self::unknown(scalar);
         let between = |low, high| Self::between(scalar, low, high);
         let aligned = |zeros: u32| u64::MAX.checked_shl(zeros).unwrap_or(0);

@@ -1,6 +1,6 @@
 //! Functions: blocks with parameters, and the values in them.
 
-use super::{Facts, Op, Symbol, Type};
+use super::{Binary, Facts, Op, Symbol, Type};
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -233,6 +233,31 @@ impl Function {
     /// Each lane as a signed number, if `value` is a constant.
     pub fn integer(&self, value: Value) -> Option<i64> {
         self.bits(value).map(|bits| self[value].ty.scalar.signed(bits))
+    }
+
+    /// The bits of one lane, if they are known.
+    pub fn lane_bits(&self, value: Value, lane: u8) -> Option<u64> {
+        match self[value].op {
+            Op::Build => self.bits(self[value].args[usize::from(lane)]),
+            _ => self.bits(value),
+        }
+    }
+
+    /// The operands of `value`, if `op` made it.
+    pub fn operands<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
+        (self[value].op == op).then(|| self[value].args[..].try_into().ok())?
+    }
+
+    /// `x` and the constant, if `value` is `x op constant`.
+    pub fn with_constant(&self, value: Value, op: Binary) -> Option<(Value, i64)> {
+        let [x, constant] = self.operands(value, Op::Binary(op))?;
+        Some((x, self.integer(constant)?))
+    }
+
+    /// A pointer as another one plus a constant, which may be zero.
+    pub fn split_offset(&self, pointer: Value) -> (Value, i64) {
+        let parts = self.operands(pointer, Op::PtrAdd);
+        parts.and_then(|[base, bytes]| Some((base, self.integer(bytes)?))).unwrap_or((pointer, 0))
     }
 
     pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + '_ {

@@ -5,16 +5,21 @@
 //! variant of a kernel computes the same bits.
 
 mod builder;
+mod cfg;
 pub mod eval;
 mod facts;
 mod fold;
 mod function;
+pub mod interpret;
 mod memory;
 mod module;
 mod op;
+mod text;
 mod types;
+mod verify;
 
 pub use builder::{Builder, Label};
+pub use cfg::{Cfg, Loop};
 pub use facts::Facts;
 pub use function::{
     Args, Block, BlockData, Edge, Exit, Function, Inlining, Inst, Slot, SlotData, SymbolRef,
@@ -23,3 +28,4 @@ pub use function::{
 pub use module::{Global, Module, Relocation, Symbol};
 pub use op::{Access, Atomic, Binary, Cast, Compare, Op, Query, Service, Space, Stored, Unary};
 pub use types::{Scalar, Type};
+pub use verify::verify;

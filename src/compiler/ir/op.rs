@@ -308,6 +308,15 @@ impl Stored {
     pub fn is_signed(self) -> bool {
         matches!(self, Self::S8 | Self::S16)
     }
+
+    /// The lane that these bytes of memory load as.
+    pub fn extend(self, bits: u64) -> u64 {
+        match self {
+            Self::S8 => (bits as i8 as u32).into(),
+            Self::S16 => (bits as i16 as u32).into(),
+            _ => bits,
+        }
+    }
 }
 
 impl Access {
