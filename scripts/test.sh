@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Runs every lint and every test, installing what they need.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+cd "$root"
+
+need_packages binutils clinfo gcc libc6-dev ocl-icd-opencl-dev python3-venv shellcheck
+if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
+    rustup component add clippy rustfmt
+fi
+tools=$target/python/bin
+if [[ ! -x $tools/ruff || ! -x $tools/mypy ]]; then
+    python3 -m venv "$target/python"
+    "$tools/pip" install --quiet ruff mypy
+fi
+
+cargo fmt --check
+shellcheck --external-sources scripts/*.sh .ci/run
+"$tools/ruff" check --no-cache .
+"$tools/ruff" format --no-cache --check .
+"$tools/mypy" --strict --cache-dir "$target/mypy" conformance
+cargo clippy --locked --all-targets -- -D warnings
+
+cargo test --locked
+CARGO_PROFILE=dev scripts/run.sh

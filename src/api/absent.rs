@@ -1,0 +1,90 @@
+//! The calls of the optional features of OpenCL 3.0 that the device lacks.
+//!
+//! Each checks its objects, and then fails in the way that the specification gives for that case.
+
+use super::prelude::*;
+use crate::runtime::context::position;
+use crate::runtime::kernel::Kernel;
+use crate::runtime::program::Program;
+
+fn lacks<T>(feature: &str) -> Result<T> {
+    Err(error!(InvalidOperation, "the device does not support {feature}"))
+}
+
+pub fn clCreatePipe(
+    context: Handle<Context>,
+    _flags: cl_mem_flags,
+    _packet_size: cl_uint,
+    _packets: cl_uint,
+    _properties: Address,
+) -> Result<Arc<Memory>> {
+    context.get().and_then(|_| lacks("pipes"))
+}
+
+pub fn clGetPipeInfo(
+    _pipe: Handle<Memory>,
+    _query: cl_pipe_info,
+    _capacity: usize,
+    _value: Address,
+    _size: Address,
+) -> Result {
+    Err(error!(InvalidMemObject, "the object is not a pipe"))
+}
+
+pub fn clSetDefaultDeviceCommandQueue(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    _queue: Handle<Queue>,
+) -> Result {
+    position(&context.get()?.devices, &*device.get()?)?;
+    lacks("queues on the device")
+}
+
+pub fn clCreateProgramWithIL(
+    context: Handle<Context>,
+    _il: Address,
+    _size: usize,
+) -> Result<Arc<Program>> {
+    context.get().and_then(|_| lacks("intermediate languages"))
+}
+
+pub fn clSetProgramSpecializationConstant(
+    program: Handle<Program>,
+    _id: cl_uint,
+    _size: usize,
+    _value: Address,
+) -> Result {
+    program.get().and_then(|_| lacks("intermediate languages"))
+}
+
+pub fn clSetProgramReleaseCallback(
+    program: Handle<Program>,
+    _callback: Option<super::context::ObjectCallback>,
+    _data: Address,
+) -> Result {
+    program.get().and_then(|_| lacks("destructors of program-scope variables"))
+}
+
+pub fn clCreateProgramWithBuiltInKernels(
+    context: Handle<Context>,
+    count: cl_uint,
+    devices: In<Handle<Device>>,
+    _names: In<c_char>,
+) -> Result<Arc<Program>> {
+    super::program::listed_devices(&context.get()?.devices, count, devices)?;
+    Err(error!(InvalidValue, "the device has no built-in kernels"))
+}
+
+pub fn clGetKernelSubGroupInfo(
+    kernel: Handle<Kernel>,
+    device: Handle<Device>,
+    _query: cl_kernel_sub_group_info,
+    _input_size: usize,
+    _input: Address,
+    _capacity: usize,
+    _value: Address,
+    _size: Address,
+) -> Result {
+    super::kernel::instance_on(&*kernel.get()?, device)?;
+    lacks("sub-groups")
+}

@@ -1,0 +1,193 @@
+//! The device's properties, one row each.
+
+use super::device::{affinity_domains, partition_schemes};
+use super::platform::{PROFILE, version};
+use super::prelude::*;
+use super::queue::QUEUE_PROPERTIES;
+use super::reply::unknown;
+use crate::compiler::extensions::{
+    Capability, DEVICE_VERSION, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS, has_extension, has_feature,
+};
+use crate::compiler::target::Features;
+use crate::runtime::device::{
+    BASE_ALIGNMENT, LOCAL_MEMORY_BYTES, global_memory_bytes, max_allocation_bytes,
+};
+use crate::runtime::host;
+use crate::runtime::image::{MAX_2D_SIDE, MAX_3D_SIDE, MAX_BUFFER_PIXELS, MAX_LAYERS};
+use crate::runtime::launch::{MAX_GROUP_SIZE, PREFERRED_GROUP_MULTIPLE};
+use crate::runtime::platform::{DRIVER_VERSION, NAME, Platform, VENDOR};
+
+const FLOAT_CONFIG: cl_device_fp_config = CL_FP_DENORM
+    | CL_FP_INF_NAN
+    | CL_FP_ROUND_TO_NEAREST
+    | CL_FP_ROUND_TO_ZERO
+    | CL_FP_ROUND_TO_INF
+    | CL_FP_FMA;
+const SVM_CAPABILITIES: cl_device_svm_capabilities = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
+    | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+    | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
+const ATOMIC_CAPABILITIES: cl_device_atomic_capabilities =
+    CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
+
+fn name() -> String {
+    format!("{NAME} CPU ({})", host::cpu_model().as_deref().unwrap_or(std::env::consts::ARCH))
+}
+
+fn language_versions() -> Vec<Capability> {
+    LANGUAGE_VERSIONS.iter().map(|&version| Capability { name: "OpenCL C", version }).collect()
+}
+
+pub fn clGetDeviceInfo(
+    device: Handle<Device>,
+    query: cl_device_info,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let device = device.get()?;
+    let reply = Reply::new(capacity, value, size);
+    let vector_bytes = if Features::host().avx2 { 32 } else { 16 };
+    let has_half = has_extension("cl_khr_fp16");
+    match query {
+        // Identity.
+        CL_DEVICE_TYPE => reply.ulong(CL_DEVICE_TYPE_CPU),
+        CL_DEVICE_NAME => reply.text(name()),
+        CL_DEVICE_VENDOR => reply.text(VENDOR),
+        CL_DEVICE_VENDOR_ID => reply.uint(0),
+        CL_DEVICE_PLATFORM => reply.handle(Platform::get()),
+        CL_DEVICE_PROFILE => reply.text(PROFILE),
+        CL_DEVICE_VERSION => reply.text(version()),
+        CL_DEVICE_NUMERIC_VERSION => reply.version(DEVICE_VERSION),
+        CL_DRIVER_VERSION => reply.text(DRIVER_VERSION),
+        // The form that the specification asks for, with a date that claims no certification.
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => reply.text("v0000-01-01-00"),
+        CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => {
+            reply.flag(true)
+        }
+        CL_DEVICE_EXTENSIONS => reply.names(EXTENSIONS),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => reply.names_with_versions(EXTENSIONS),
+
+        // The language.
+        CL_DEVICE_OPENCL_C_VERSION => reply.text(format!("OpenCL C 1.2 {NAME}")),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => reply.version((1, 2, 0)),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => reply.names_with_versions(&language_versions()),
+        CL_DEVICE_OPENCL_C_FEATURES => reply.names_with_versions(FEATURES),
+        CL_DEVICE_SINGLE_FP_CONFIG => {
+            reply.ulong(FLOAT_CONFIG | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        }
+        CL_DEVICE_DOUBLE_FP_CONFIG => reply.ulong(FLOAT_CONFIG),
+        CL_DEVICE_HALF_FP_CONFIG => reply.ulong(if has_half { FLOAT_CONFIG } else { 0 }),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => reply.ulong(ATOMIC_CAPABILITIES),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+            reply.ulong(ATOMIC_CAPABILITIES | CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
+        }
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
+        | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
+        | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => reply.uint(0),
+        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => {
+            reply.flag(has_feature("__opencl_c_generic_address_space"))
+        }
+        CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
+            reply.flag(has_feature("__opencl_c_work_group_collective_functions"))
+        }
+        CL_DEVICE_PRINTF_BUFFER_SIZE => reply.size(16 << 20),
+
+        // Kernels are vectorised across work-items, so they need no vectors of their own.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => reply.uint(1),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => {
+            reply.uint(has_half.into())
+        }
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => reply.uint(16),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => reply.uint(vector_bytes / 2),
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => {
+            reply.uint(vector_bytes / 4)
+        }
+        CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
+            reply.uint(vector_bytes / 8)
+        }
+
+        // Execution.
+        CL_DEVICE_MAX_COMPUTE_UNITS => reply.uint(device.units() as cl_uint),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => reply.uint(host::clock_megahertz()),
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => reply.uint(3),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => reply.list(&[MAX_GROUP_SIZE; 3]),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => reply.size(MAX_GROUP_SIZE),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.size(PREFERRED_GROUP_MULTIPLE),
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => reply.flag(true),
+        CL_DEVICE_MAX_PARAMETER_SIZE => reply.size(4096),
+        CL_DEVICE_EXECUTION_CAPABILITIES => reply.ulong(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => reply.ulong(QUEUE_PROPERTIES),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => reply.size(1),
+        CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => reply.flag(true),
+
+        // Memory.
+        CL_DEVICE_ADDRESS_BITS => reply.uint(usize::BITS),
+        CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY => reply.flag(true),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => reply.flag(false),
+        CL_DEVICE_GLOBAL_MEM_SIZE => reply.ulong(global_memory_bytes()),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => reply.ulong(max_allocation_bytes()),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => reply.uint(8 * BASE_ALIGNMENT as cl_uint),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => reply.uint(BASE_ALIGNMENT as cl_uint),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => reply.uint(CL_READ_WRITE_CACHE),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => reply.uint(64),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => reply.ulong(host::cache_bytes()),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => reply.ulong(4 << 20),
+        CL_DEVICE_MAX_CONSTANT_ARGS => reply.uint(64),
+        CL_DEVICE_LOCAL_MEM_TYPE => reply.uint(CL_GLOBAL),
+        CL_DEVICE_LOCAL_MEM_SIZE => reply.ulong(LOCAL_MEMORY_BYTES),
+        CL_DEVICE_SVM_CAPABILITIES => reply.ulong(SVM_CAPABILITIES),
+
+        // Images.
+        CL_DEVICE_IMAGE_SUPPORT => reply.flag(true),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => reply.uint(128),
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => reply.uint(64),
+        CL_DEVICE_MAX_SAMPLERS => reply.uint(32),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => reply.size(MAX_2D_SIDE),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH
+        | CL_DEVICE_IMAGE3D_MAX_HEIGHT
+        | CL_DEVICE_IMAGE3D_MAX_DEPTH => reply.size(MAX_3D_SIDE),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => reply.size(MAX_BUFFER_PIXELS),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => reply.size(MAX_LAYERS),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => reply.uint(1),
+
+        // Partitions.
+        CL_DEVICE_PARENT_DEVICE => reply.optional_handle(device.parent.as_ref()),
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES if device.units() == 1 => reply.uint(0),
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES => reply.uint(device.units() as cl_uint),
+        CL_DEVICE_PARTITION_PROPERTIES => reply.list(&partition_schemes(&device)),
+        CL_DEVICE_PARTITION_AFFINITY_DOMAIN => reply.ulong(affinity_domains(&device)),
+        CL_DEVICE_PARTITION_TYPE => reply.list(&device.partition),
+        CL_DEVICE_REFERENCE_COUNT if device.parent.is_none() => reply.uint(1),
+        CL_DEVICE_REFERENCE_COUNT => reply.references(&device),
+
+        // Optional features that the device lacks.
+        CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => reply.text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION => {
+            reply.names_with_versions(&[])
+        }
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+            reply.size(0)
+        }
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => reply.uint(0),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS | CL_DEVICE_PIPE_SUPPORT => {
+            reply.flag(false)
+        }
+        CL_DEVICE_MAX_PIPE_ARGS
+        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
+        | CL_DEVICE_PIPE_MAX_PACKET_SIZE => reply.uint(0),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => {
+            reply.ulong(0)
+        }
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
+        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
+        | CL_DEVICE_MAX_ON_DEVICE_EVENTS => reply.uint(0),
+
+        _ => Err(unknown(query)),
+    }
+}

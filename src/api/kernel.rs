@@ -1,0 +1,276 @@
+//! Kernel objects, their arguments and their queries.
+
+use super::image::image_of;
+use super::pointers::Borrowed;
+use super::prelude::*;
+use super::reply::{create_all, unknown};
+use crate::compiler::ir::Space;
+use crate::compiler::program::{self as compiler, ImageAccess, ImageKind, Param, ParamKind};
+use crate::runtime::context::position;
+use crate::runtime::kernel::{Instance, Kernel};
+use crate::runtime::launch::{Argument, MAX_GROUP_SIZE, PREFERRED_GROUP_MULTIPLE};
+use crate::runtime::program::Program;
+use crate::runtime::sampler::Sampler;
+use smallvec::SmallVec;
+
+pub fn clCreateKernel(program: Handle<Program>, name: In<c_char>) -> Result<Arc<Kernel>> {
+    let program = program.get()?;
+    Kernel::new(&program, name.text().ok_or_else(|| error!(InvalidValue, "the name is null"))?)
+}
+
+pub fn clCreateKernelsInProgram(
+    program: Handle<Program>,
+    capacity: cl_uint,
+    kernels: Out<Handle<Kernel>>,
+    count: Out<cl_uint>,
+) -> Result {
+    let program = program.get()?;
+    let create = |info: &Arc<compiler::Kernel>| Kernel::new(&program, info.name.as_bytes());
+    create_all(&program.runnable()?.kernels, create, capacity, kernels, count)
+}
+
+pub fn clCloneKernel(kernel: Handle<Kernel>) -> Result<Arc<Kernel>> {
+    Ok(kernel.get()?.duplicate())
+}
+
+pub fn clRetainKernel(kernel: Handle<Kernel>) -> Result {
+    kernel.retain()
+}
+
+pub fn clReleaseKernel(kernel: Handle<Kernel>) -> Result {
+    kernel.release()
+}
+
+/// A value for a kernel, and the memory object that it points into.
+type Bound = (Argument, Option<Borrowed<Memory>>);
+
+/// The value that `clSetKernelArg` is given.
+struct Given<'a> {
+    context: &'a Context,
+    size: usize,
+    value: In<u8>,
+}
+
+impl Given<'_> {
+    fn check_size(&self, expected: usize) -> Result {
+        ensure!(
+            self.size == expected,
+            InvalidArgSize,
+            "it takes {expected} bytes, not {}",
+            self.size
+        );
+        Ok(())
+    }
+
+    fn bytes(&self, size: usize) -> Result<&[u8]> {
+        self.check_size(size)?;
+        self.value.bytes(size).ok_or_else(|| error!(InvalidArgValue, "its value is null"))
+    }
+
+    fn handle<T: Object>(&self) -> Result<Handle<T>> {
+        self.check_size(size_of::<Handle<T>>())?;
+        Ok(self.value.cast().optional().unwrap_or(Handle::NULL))
+    }
+
+    fn object<T: Object>(&self) -> Result<Borrowed<T>> {
+        let object = self.handle::<T>()?.get()?;
+        self.context.check_owns(&**object)?;
+        Ok(object)
+    }
+
+    fn local(&self) -> Result<Bound> {
+        ensure!(self.value.is_null(), InvalidArgValue, "local memory takes a size and no value");
+        ensure!(self.size > 0, InvalidArgSize, "its size is zero");
+        Ok((Argument::Local(self.size), None))
+    }
+
+    fn buffer(&self) -> Result<Bound> {
+        if self.handle::<Memory>()?.is_null() {
+            return Ok((Argument::Buffer { address: 0, size: 0 }, None));
+        }
+        let buffer = self.object::<Memory>()?;
+        ensure!(buffer.image.is_none(), InvalidMemObject, "an image is given for a buffer");
+        Ok((Argument::Buffer { address: buffer.address, size: buffer.size }, Some(buffer)))
+    }
+
+    fn image(&self, kind: ImageKind, access: ImageAccess) -> Result<Bound> {
+        let memory = self.object::<Memory>()?;
+        let image = image_of(&memory)?;
+        ensure!(image.kind == kind, InvalidMemObject, "the image is of another type");
+        let forbidding = match access {
+            ImageAccess::ReadOnly => CL_MEM_WRITE_ONLY,
+            ImageAccess::WriteOnly => CL_MEM_READ_ONLY,
+            ImageAccess::ReadWrite => CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY,
+        };
+        ensure!(
+            memory.flags & forbidding == 0,
+            InvalidArgValue,
+            "the image's flags forbid this access"
+        );
+        Ok((Argument::Image(image.value()), Some(memory)))
+    }
+
+    fn bind(&self, kind: ParamKind) -> Result<Bound> {
+        match kind {
+            ParamKind::Number { size, .. } | ParamKind::Aggregate { size, .. } => {
+                Ok((Argument::Bytes(SmallVec::from_slice(self.bytes(size as usize)?)), None))
+            }
+            ParamKind::Pointer(Space::Local) => self.local(),
+            ParamKind::Pointer(_) => self.buffer(),
+            ParamKind::Image(kind, access) => self.image(kind, access),
+            ParamKind::Sampler => Ok((Argument::Sampler(self.object::<Sampler>()?.bits), None)),
+        }
+    }
+}
+
+/// A failure leaves the argument unset, so that no launch runs on its old value.
+fn set_argument(
+    kernel: &Kernel,
+    index: cl_uint,
+    bind: impl FnOnce(ParamKind) -> Result<Bound>,
+) -> Result {
+    let param = kernel.param(index)?;
+    let (value, memory) = bind(param.kind).map_err(|mut error| {
+        kernel.unset_argument(index);
+        let Param { type_name, name, .. } = param;
+        let place =
+            format!("argument {index} ({type_name} {name}) of kernel '{}'", kernel.info.name);
+        error.cause = format!("{place}: {}", error.cause).into();
+        error
+    })?;
+    kernel.set_argument(index, value, memory.as_deref());
+    Ok(())
+}
+
+pub fn clSetKernelArg(
+    kernel: Handle<Kernel>,
+    index: cl_uint,
+    size: usize,
+    value: In<u8>,
+) -> Result {
+    let kernel = kernel.get()?;
+    let given = Given { context: &kernel.program().context, size, value };
+    set_argument(&kernel, index, |kind| given.bind(kind))
+}
+
+pub fn clSetKernelArgSVMPointer(
+    kernel: Handle<Kernel>,
+    index: cl_uint,
+    pointer: Address,
+) -> Result {
+    set_argument(&*kernel.get()?, index, |kind| {
+        let fits = matches!(kind, ParamKind::Pointer(space) if space != Space::Local);
+        ensure!(fits, InvalidArgValue, "it is not a pointer to global or constant memory");
+        Ok((Argument::Shared(pointer.0), None))
+    })
+}
+
+/// Kernels can reach all of the host's memory, so there is nothing to record.
+pub fn clSetKernelExecInfo(
+    kernel: Handle<Kernel>,
+    name: cl_kernel_exec_info,
+    size: usize,
+    value: Address,
+) -> Result {
+    kernel.get()?;
+    let fits = match name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS => size.is_multiple_of(size_of::<Address>()),
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => size == size_of::<cl_bool>(),
+        _ => return Err(error!(InvalidValue, "{name:#x} is not a kind of execution information")),
+    };
+    ensure!(
+        fits && (size == 0 || !value.is_null()),
+        InvalidValue,
+        "the value is null, or cannot have {size} bytes"
+    );
+    Ok(())
+}
+
+pub fn clGetKernelInfo(
+    kernel: Handle<Kernel>,
+    query: cl_kernel_info,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let kernel = kernel.get()?;
+    let reply = Reply::new(capacity, value, size);
+    match query {
+        CL_KERNEL_FUNCTION_NAME => reply.text(&kernel.info.name),
+        CL_KERNEL_NUM_ARGS => reply.uint(kernel.info.params.len() as cl_uint),
+        CL_KERNEL_REFERENCE_COUNT => reply.references(&kernel),
+        CL_KERNEL_CONTEXT => reply.handle(&kernel.program().context),
+        CL_KERNEL_PROGRAM => reply.handle(kernel.program()),
+        CL_KERNEL_ATTRIBUTES => reply.text(&kernel.info.attributes),
+        _ => Err(unknown(query)),
+    }
+}
+
+pub fn clGetKernelArgInfo(
+    kernel: Handle<Kernel>,
+    index: cl_uint,
+    query: cl_kernel_arg_info,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let kernel = kernel.get()?;
+    let param = kernel.param(index)?;
+    let reply = Reply::new(capacity, value, size);
+    match query {
+        CL_KERNEL_ARG_NAME => reply.text(&param.name),
+        CL_KERNEL_ARG_TYPE_NAME => reply.text(&param.type_name),
+        CL_KERNEL_ARG_ADDRESS_QUALIFIER => reply.uint(match param.kind {
+            ParamKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,
+            ParamKind::Pointer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
+            ParamKind::Pointer(_) | ParamKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+        }),
+        CL_KERNEL_ARG_ACCESS_QUALIFIER => reply.uint(match param.kind {
+            ParamKind::Image(_, ImageAccess::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+            ParamKind::Image(_, ImageAccess::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+            ParamKind::Image(_, ImageAccess::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+            _ => CL_KERNEL_ARG_ACCESS_NONE,
+        }),
+        CL_KERNEL_ARG_TYPE_QUALIFIER => {
+            let qualifiers = [
+                (param.is_const, CL_KERNEL_ARG_TYPE_CONST),
+                (param.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
+                (param.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
+            ];
+            reply.ulong(qualifiers.iter().filter(|it| it.0).map(|it| u64::from(it.1)).sum())
+        }
+        _ => Err(unknown(query)),
+    }
+}
+
+/// The kernel on `device`, which may be null if there is only one.
+pub fn instance_on(kernel: &Kernel, device: Handle<Device>) -> Result<&Instance> {
+    let devices = &kernel.program().devices;
+    let is_implied = device.is_null() && devices.len() == 1;
+    let device = &devices[if is_implied { 0 } else { position(devices, &*device.get()?)? }];
+    kernel.instance(device).map_err(|error| error!(InvalidDevice, "{}", error.cause))
+}
+
+pub fn clGetKernelWorkGroupInfo(
+    kernel: Handle<Kernel>,
+    device: Handle<Device>,
+    query: cl_kernel_work_group_info,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let kernel = kernel.get()?;
+    let instance = instance_on(&kernel, device)?;
+    let reply = Reply::new(capacity, value, size);
+    match query {
+        CL_KERNEL_WORK_GROUP_SIZE => reply.size(MAX_GROUP_SIZE),
+        CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
+            reply.list(&instance.info.required_size.unwrap_or_default())
+        }
+        CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.size(PREFERRED_GROUP_MULTIPLE),
+        CL_KERNEL_LOCAL_MEM_SIZE => reply.ulong(kernel.local_bytes(instance)),
+        CL_KERNEL_PRIVATE_MEM_SIZE => reply.ulong(instance.code.private_bytes()),
+        _ => Err(unknown(query)),
+    }
+}

@@ -1,0 +1,155 @@
+//! Shared virtual memory. Any address of the host is valid in these calls.
+
+use super::buffer::check_size;
+use super::buffer_commands::read_pattern;
+use super::enqueue::map_access;
+use super::memory::{KERNEL_ACCESS, check_flags, check_migration_flags};
+use super::prelude::*;
+use crate::runtime::command::{Operands, Work};
+use crate::runtime::context::report;
+use crate::runtime::transfer::{Region, Transfer};
+
+type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
+
+fn range(start: Address, size: usize) -> Result<Region> {
+    let region = Region::linear(start.required("a pointer")?, size);
+    ensure!(region.end().is_some(), InvalidValue, "{size} bytes leave the address space");
+    Ok(region)
+}
+
+pub fn clSVMAlloc(
+    context: Handle<Context>,
+    flags: cl_svm_mem_flags,
+    size: usize,
+    alignment: cl_uint,
+) -> Result<Address> {
+    let context = context.get()?;
+    let unsupported = flags & !(KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER);
+    ensure!(unsupported == 0, InvalidValue, "the flags {unsupported:#x} are not supported");
+    check_flags(flags & KERNEL_ACCESS)?;
+    check_size(size)?;
+    let alignment = alignment.max(1) as usize;
+    ensure!(
+        alignment.is_power_of_two(),
+        InvalidValue,
+        "the alignment {alignment} is not a power of two"
+    );
+    context.shared_memory.allocate(size, alignment).map(Address)
+}
+
+pub fn clSVMFree(context: Handle<Context>, pointer: Address) -> Result {
+    context.get()?.shared_memory.free(pointer.0)
+}
+
+pub fn clEnqueueSVMFree(
+    queue: Handle<Queue>,
+    count: cl_uint,
+    pointers: In<Address>,
+    callback: Option<FreeCallback>,
+    data: Address,
+    waits: cl_uint,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let enqueue = Enqueue::new(queue, waits, wait_list, event)?;
+    let mut pointers: Vec<_> = pointers.list(count, "the list of pointers")?.collect();
+    let context = enqueue.queue.context.clone();
+    let free = move || match callback {
+        // SAFETY: the application gave the function for these arguments.
+        Some(callback) => unsafe {
+            callback(queue.raw(), count, pointers.as_mut_ptr().cast(), data.pointer())
+        },
+        None => {
+            let errors = pointers.iter().filter_map(|it| context.shared_memory.free(it.0).err());
+            errors.for_each(|error| report(Some(&context), "clEnqueueSVMFree", &error));
+        }
+    };
+    enqueue.submit(CL_COMMAND_SVM_FREE, Work::host(free, Operands::new()))
+}
+
+pub fn clEnqueueSVMMemcpy(
+    queue: Handle<Queue>,
+    blocking: cl_bool,
+    target: Address,
+    source: Address,
+    size: usize,
+    waits: cl_uint,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let enqueue = Enqueue::new(queue, waits, wait_list, event)?.blocking(blocking);
+    let (to, from) = (range(target, size)?, range(source, size)?);
+    ensure!(!to.overlaps(&from), MemCopyOverlap, "the source and the destination overlap");
+    enqueue.submit(CL_COMMAND_SVM_MEMCPY, Work::transfer(Transfer::copy(to, from), &[]))
+}
+
+pub fn clEnqueueSVMMemFill(
+    queue: Handle<Queue>,
+    target: Address,
+    pattern: In<u8>,
+    pattern_size: usize,
+    size: usize,
+    waits: cl_uint,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let enqueue = Enqueue::new(queue, waits, wait_list, event)?;
+    let pattern = read_pattern(&pattern, pattern_size, [target.0, size])?;
+    let fill = Transfer::fill(range(target, size)?, pattern);
+    enqueue.submit(CL_COMMAND_SVM_MEMFILL, Work::transfer(fill, &[]))
+}
+
+pub fn clEnqueueSVMMap(
+    queue: Handle<Queue>,
+    blocking: cl_bool,
+    flags: cl_map_flags,
+    pointer: Address,
+    size: usize,
+    waits: cl_uint,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let enqueue = Enqueue::new(queue, waits, wait_list, event)?.blocking(blocking);
+    range(pointer, size)?;
+    ensure!(size > 0, InvalidValue, "the size is zero");
+    map_access(flags)?;
+    enqueue.submit(CL_COMMAND_SVM_MAP, Work::nothing())
+}
+
+pub fn clEnqueueSVMUnmap(
+    queue: Handle<Queue>,
+    pointer: Address,
+    waits: cl_uint,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let enqueue = Enqueue::new(queue, waits, wait_list, event)?;
+    pointer.required("the pointer")?;
+    enqueue.submit(CL_COMMAND_SVM_UNMAP, Work::nothing())
+}
+
+pub fn clEnqueueSVMMigrateMem(
+    queue: Handle<Queue>,
+    count: cl_uint,
+    pointers: In<Address>,
+    sizes: In<usize>,
+    flags: cl_mem_migration_flags,
+    waits: cl_uint,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let enqueue = Enqueue::new(queue, waits, wait_list, event)?;
+    check_migration_flags(flags)?;
+    let sizes = sizes.values().chain(std::iter::repeat(0));
+    for (pointer, size) in pointers.nonempty_list(count, "the list of pointers")?.zip(sizes) {
+        let available =
+            enqueue.queue.context.shared_memory.bytes_from(pointer.required("a pointer")?);
+        ensure!(
+            size <= available.unwrap_or(0),
+            InvalidValue,
+            "the {size} bytes at {:#x} are not within one allocation",
+            pointer.0
+        );
+    }
+    enqueue.submit(CL_COMMAND_SVM_MIGRATE_MEM, Work::nothing())
+}

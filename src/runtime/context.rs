@@ -1,0 +1,63 @@
+//! Contexts: some devices, their shared virtual memory, and a listener for errors.
+
+use super::callbacks::Destructors;
+use super::device::Device;
+use super::error::{Error, Result, ensure, error};
+use super::object::{Header, Object, object};
+use super::settings::log;
+use super::svm::SharedMemory;
+use std::ffi::{CStr, CString};
+use std::sync::Arc;
+
+pub type Listener = Box<dyn Fn(&CStr) + Send + Sync>;
+
+#[repr(C)]
+pub struct Context {
+    header: Header,
+    pub devices: Vec<Arc<Device>>,
+    pub properties: Vec<u64>,
+    listener: Option<Listener>,
+    pub shared_memory: SharedMemory,
+    pub destructors: Destructors,
+}
+
+object!(Context, "context", InvalidContext, |context| Some(context));
+
+impl Context {
+    pub fn new(
+        devices: Vec<Arc<Device>>,
+        properties: Vec<u64>,
+        listener: Option<Listener>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            header: Header::new::<Self>(),
+            devices,
+            properties,
+            listener,
+            shared_memory: SharedMemory::default(),
+            destructors: Destructors::default(),
+        })
+    }
+
+    pub fn check_owns<T: Object>(&self, object: &T) -> Result {
+        let owned = object.owner().is_some_and(|owner| std::ptr::eq(owner, self));
+        ensure!(owned, InvalidContext, "the {} belongs to another context", T::NOUN);
+        Ok(())
+    }
+}
+
+/// The place of `device` among those of a context or a program.
+pub fn position(devices: &[Arc<Device>], device: &Arc<Device>) -> Result<usize> {
+    let found = devices.iter().position(|other| Arc::ptr_eq(other, device));
+    found.ok_or_else(|| error!(InvalidDevice, "the device is not among those of the object"))
+}
+
+/// Tells the log and the context's listener what went wrong in `action`.
+#[cold]
+pub fn report(context: Option<&Context>, action: &str, error: &Error) {
+    let message = format!("{action}: {error}");
+    log(&message);
+    if let Some(listener) = context.and_then(|context| context.listener.as_ref()) {
+        listener(&CString::new(message.replace('\0', " ")).unwrap_or_default());
+    }
+}

@@ -1,0 +1,88 @@
+//! The threads and caches that all contexts share.
+//!
+//! They sit behind one pointer, which a fork clears in the child: the child has none of the
+//! threads, and some of the locks may be held, so it starts afresh and never touches the old ones.
+
+use super::callbacks::Notifier;
+use super::command::Command;
+use super::device::Cores;
+use super::platform::Platform;
+use super::settings::settings;
+use super::storage::SpareMappings;
+use crate::exec::{Copier, Pool, Worker};
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::ptr::null_mut;
+use std::sync::Once;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
+
+static CURRENT: AtomicPtr<Process> = AtomicPtr::new(null_mut());
+static FORKS: AtomicU32 = AtomicU32::new(0);
+
+pub struct Process {
+    pub root_pool: Pool<Command>,
+    /// Sub-devices that cover the same cores share a pool, so making them anew adds no threads.
+    partial_pools: Mutex<HashMap<Cores, &'static Pool<Command>>>,
+    copier: Copier,
+    pub notifier: Notifier,
+    pub spare_mappings: SpareMappings,
+}
+
+impl Process {
+    #[inline]
+    pub fn current() -> &'static Self {
+        // SAFETY: the pointer is null or to a value that is never freed.
+        unsafe { CURRENT.load(Acquire).as_ref() }.unwrap_or_else(Self::create)
+    }
+
+    /// Changes in a forked child.
+    pub fn generation() -> u32 {
+        FORKS.load(Relaxed)
+    }
+
+    /// The state that a thread needs to run kernels.
+    pub fn new_worker() -> Worker {
+        Worker::new(|| &Self::current().copier)
+    }
+
+    pub fn partial_pool(&self, cores: &Cores) -> &'static Pool<Command> {
+        let mut pools = self.partial_pools.lock();
+        if let Some(pool) = pools.get(cores) {
+            return pool;
+        }
+        pools.entry(cores.clone()).or_insert(Box::leak(Box::new(new_pool(cores))))
+    }
+
+    #[cold]
+    fn create() -> &'static Self {
+        static WATCH_FORKS: Once = Once::new();
+        // SAFETY: the handler only stores to atomics, and the library is never unloaded.
+        WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forget)) });
+
+        let cores = &Platform::get().device.cores;
+        let core_is_free = || Self::current().root_pool.free_seats() > 0;
+        let helpers = cores.units.len().div_ceil(2);
+        let fresh = Box::into_raw(Box::new(Self {
+            root_pool: new_pool(cores),
+            partial_pools: Mutex::default(),
+            copier: Copier::new(helpers, settings().async_copy_bytes, core_is_free),
+            notifier: Notifier::default(),
+            spare_mappings: SpareMappings::default(),
+        }));
+        if CURRENT.compare_exchange(null_mut(), fresh, AcqRel, Acquire).is_err() {
+            // SAFETY: another thread came first, so nobody has seen this one.
+            drop(unsafe { Box::from_raw(fresh) });
+        }
+        Self::current()
+    }
+}
+
+fn new_pool(cores: &Cores) -> Pool<Command> {
+    Pool::new("sandhill-worker", cores.units.len(), cores.cpus.clone(), Process::new_worker)
+}
+
+extern "C" fn forget() {
+    CURRENT.store(null_mut(), Relaxed);
+    FORKS.fetch_add(1, Relaxed);
+}

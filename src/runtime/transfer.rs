@@ -1,0 +1,164 @@
+//! Copies and fills of boxes of bytes, cut into pieces that all cores can share.
+
+use smallvec::SmallVec;
+use std::ops::Range;
+use std::time::Duration;
+
+/// A multiple of every pattern's size, so that each piece starts a pattern.
+const PIECE_BYTES: usize = 32 << 10;
+pub const MAX_PATTERN_BYTES: usize = 128;
+const BYTES_PER_NANOSECOND: usize = 12;
+const NANOSECONDS_PER_ROW: usize = 4;
+
+/// The bytes in a row, the rows in a slice, and the slices.
+pub type Extent = [usize; 3];
+
+/// A box of bytes in memory. Its rows do not overlap, and lie in rising order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Region {
+    pub address: usize,
+    pub extent: Extent,
+    /// The bytes from one row to the next, and from one slice to the next.
+    pub pitches: [usize; 2],
+}
+
+impl Region {
+    pub fn linear(address: usize, size: usize) -> Self {
+        Self::packed(address, [size, 1, 1])
+    }
+
+    pub fn packed(address: usize, extent: Extent) -> Self {
+        Self { address, extent, pitches: [extent[0], extent[0] * extent[1]] }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.extent.iter().product()
+    }
+
+    /// The address after the last byte, unless that overflows.
+    pub fn end(&self) -> Option<usize> {
+        let [width, rows, slices] = self.extent;
+        let last_row = (rows - 1).checked_mul(self.pitches[0])?;
+        let last_slice = (slices - 1).checked_mul(self.pitches[1])?;
+        [last_row, last_slice, width].into_iter().try_fold(self.address, usize::checked_add)
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        if self.end() <= Some(other.address) || other.end() <= Some(self.address) {
+            return false;
+        }
+        let (mut ours, mut theirs) = (self.rows().peekable(), other.rows().peekable());
+        while let (Some(our), Some(their)) = (ours.peek(), theirs.peek()) {
+            if our.end <= their.start {
+                ours.next();
+            } else if their.end <= our.start {
+                theirs.next();
+            } else {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn rows(&self) -> impl Iterator<Item = Range<usize>> {
+        let starts = (0..self.extent[1] * self.extent[2]).map(|row| self.row_address(row));
+        starts.map(|start| start..start + self.extent[0])
+    }
+
+    /// Rows are counted through all slices.
+    fn row_address(&self, row: usize) -> usize {
+        let rows = self.extent[1];
+        self.address + row % rows * self.pitches[0] + row / rows * self.pitches[1]
+    }
+
+    fn is_packed(&self) -> bool {
+        self.end() == Some(self.address + self.bytes())
+    }
+}
+
+enum Source {
+    Region(Region),
+    Pattern(SmallVec<[u8; 16]>),
+}
+
+pub struct Transfer {
+    to: Region,
+    source: Source,
+}
+
+impl Transfer {
+    /// The regions have the same extent.
+    #[inline]
+    pub fn copy(to: Region, from: Region) -> Self {
+        if to.is_packed() && from.is_packed() {
+            let [to, from] = [to, from].map(|at| Region::linear(at.address, at.bytes()));
+            return Self { to, source: Source::Region(from) };
+        }
+        Self { to, source: Source::Region(from) }
+    }
+
+    /// The pattern's size is a power of two that divides a row and `MAX_PATTERN_BYTES`.
+    pub fn fill(to: Region, pattern: &[u8]) -> Self {
+        let to = if to.is_packed() { Region::linear(to.address, to.bytes()) } else { to };
+        let uniform = pattern.iter().all(|&byte| byte == pattern[0]);
+        Self { to, source: Source::Pattern(if uniform { &pattern[..1] } else { pattern }.into()) }
+    }
+
+    pub fn pieces(&self) -> usize {
+        self.to.bytes().div_ceil(PIECE_BYTES).max(1)
+    }
+
+    pub fn expected_time(&self) -> Duration {
+        let [_, rows, slices] = self.to.extent;
+        let time = self.to.bytes() / BYTES_PER_NANOSECOND + rows * slices * NANOSECONDS_PER_ROW;
+        Duration::from_nanos(time as u64)
+    }
+
+    /// # Safety
+    /// The regions are valid, and nothing else writes to them.
+    pub unsafe fn run(&self, pieces: Range<usize>) {
+        let width = self.to.extent[0];
+        let end = (pieces.end * PIECE_BYTES).min(self.to.bytes());
+        let mut at = pieces.start * PIECE_BYTES;
+        while at < end {
+            let (row, column) = (at / width, at % width);
+            let size = (width - column).min(end - at);
+            let to = (self.to.row_address(row) + column) as *mut u8;
+            // SAFETY: this part of a row lies in both regions.
+            unsafe {
+                match &self.source {
+                    Source::Region(from) => {
+                        copy_bytes(to, (from.row_address(row) + column) as *const u8, size)
+                    }
+                    Source::Pattern(pattern) => fill_bytes(to, pattern, size),
+                }
+            }
+            at += size;
+        }
+    }
+}
+
+unsafe fn copy_bytes(to: *mut u8, from: *const u8, size: usize) {
+    // A buffer may be read into the very memory that it uses.
+    if to.cast_const() != from {
+        // SAFETY: the caller vouches for both ranges.
+        unsafe { std::ptr::copy(from, to, size) };
+    }
+}
+
+unsafe fn fill_bytes(to: *mut u8, pattern: &[u8], size: usize) {
+    if let [byte] = pattern {
+        // SAFETY: the caller vouches for the range.
+        return unsafe { to.write_bytes(*byte, size) };
+    }
+    let block: [u8; MAX_PATTERN_BYTES] =
+        std::array::from_fn(|at| pattern[at & (pattern.len() - 1)]);
+    let whole = size - size % block.len();
+    // SAFETY: the blocks and the remainder make up the range.
+    unsafe {
+        for at in (0..whole).step_by(block.len()) {
+            to.add(at).cast::<[u8; MAX_PATTERN_BYTES]>().write(block);
+        }
+        std::ptr::copy_nonoverlapping(block.as_ptr(), to.add(whole), size - whole);
+    }
+}
