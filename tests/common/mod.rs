@@ -1,0 +1,69 @@
+//! What the tests and the benchmark share: OpenCL through the real loader.
+//!
+//! Include it as `#[macro_use] #[path = "../common/mod.rs"] mod common;`.
+#![allow(dead_code, unused_macros, reason = "each program uses its own part")]
+
+#[macro_use]
+pub mod loader;
+pub mod session;
+
+use opencl_sys::{cl_command_queue_properties, cl_platform_id};
+use session::Session;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+use std::sync::Once;
+
+const CHILD: &str = "SANDHILL_TEST_CHILD";
+
+/// The driver that Cargo built along with this program.
+pub fn driver_path() -> PathBuf {
+    std::env::current_exe().unwrap().with_file_name(env!("ICD_LIBRARY"))
+}
+
+/// Sandhill's platform. This must come before any other call, since a loader looks only once.
+pub fn platform() -> cl_platform_id {
+    static CHOOSE: Once = Once::new();
+    CHOOSE.call_once(|| {
+        // SAFETY: C code reads the environment only in the loader, which is not open yet.
+        unsafe { std::env::set_var("OCL_ICD_VENDORS", driver_path()) };
+        session::first_platform();
+    });
+    session::first_platform()
+}
+
+/// A new context on Sandhill, with an in-order queue.
+pub fn session() -> Session {
+    session_with(0)
+}
+
+pub fn session_with(properties: cl_command_queue_properties) -> Session {
+    Session::open(platform(), properties)
+}
+
+/// Runs `body` in a new process for each set of variables, as the calling test, and gives what
+/// those printed. In such a process it ends by exiting.
+pub fn isolated(environments: &[&[(&str, &str)]], body: impl FnOnce()) -> Vec<Output> {
+    if std::env::var_os(CHILD).is_some() {
+        // SAFETY: `alarm` only sets a timer, whose signal ends a process that hangs.
+        unsafe { libc::alarm(120) };
+        body();
+        std::process::exit(0);
+    }
+    let test = std::thread::current().name().expect("a test's thread has its name").to_owned();
+    let run = |variables: &&[(&str, &str)]| {
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        child
+            .args([&test, "--exact", "--nocapture"])
+            .env(CHILD, "1")
+            .envs(variables.iter().copied());
+        let output = child.output().unwrap();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "with {variables:?}: {}\n{errors}", output.status);
+        assert!(
+            output.stdout.windows(14).any(|text| text == b"running 1 test"),
+            "{test} did not run"
+        );
+        output
+    };
+    environments.iter().map(run).collect()
+}
