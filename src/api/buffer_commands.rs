@@ -1,8 +1,9 @@
 //! Reading, writing, copying, filling and mapping buffers.
 
 use super::prelude::*;
+use crate::runtime::bytes::MAX_PATTERN_BYTES;
 use crate::runtime::command::Work;
-use crate::runtime::transfer::{Extent, MAX_PATTERN_BYTES, Region, Transfer};
+use crate::runtime::transfer::{Extent, Region, Transfer};
 
 /// The region at `origin` from `base`. A pitch of zero leaves no gap.
 fn rectangle(

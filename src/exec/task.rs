@@ -64,7 +64,8 @@ impl Pace {
     /// The most pieces to run in one call.
     pub fn chunk(self, threads: usize) -> usize {
         const SHORTEST_PER_CHUNK: u128 = CHUNK_TIME.as_nanos() / SHORTEST_CHUNK_TIME.as_nanos();
-        let share = self.job_pieces.div_ceil(threads * CHUNKS_PER_THREAD);
+        let chunks = if threads > 1 { threads * CHUNKS_PER_THREAD } else { 1 };
+        let share = self.job_pieces.div_ceil(chunks);
         let shortest = self.per_chunk_time / SHORTEST_PER_CHUNK as usize;
         self.per_chunk_time.min(share.max(shortest)).max(1)
     }

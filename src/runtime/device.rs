@@ -73,10 +73,11 @@ impl Device {
 
     pub fn split_equally(&self, units: usize) -> Result<Vec<Cores>> {
         let available = self.units();
+        ensure!(units > 0, InvalidValue, "a sub-device needs a compute unit");
         ensure!(
-            (1..=available).contains(&units),
-            InvalidValue,
-            "cannot make sub-devices of {units} compute units out of {available}"
+            units < available,
+            DevicePartitionFailed,
+            "parts of {units} compute units do not divide a device of {available}"
         );
         self.split_by_counts(&vec![units; available / units])
     }

@@ -25,6 +25,7 @@ codes! {
     BuildProgramFailure = CL_BUILD_PROGRAM_FAILURE,
     CompileProgramFailure = CL_COMPILE_PROGRAM_FAILURE,
     DeviceNotFound = CL_DEVICE_NOT_FOUND,
+    DevicePartitionFailed = CL_DEVICE_PARTITION_FAILED,
     ExecStatusErrorForEventsInWaitList = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
     ImageFormatMismatch = CL_IMAGE_FORMAT_MISMATCH,
     ImageFormatNotSupported = CL_IMAGE_FORMAT_NOT_SUPPORTED,

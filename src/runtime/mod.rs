@@ -1,5 +1,6 @@
 //! Contexts, queues, events, memory objects, programs and kernels, as safe Rust objects.
 
+pub mod bytes;
 pub mod callbacks;
 pub mod command;
 pub mod context;

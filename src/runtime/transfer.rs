@@ -1,12 +1,15 @@
 //! Copies and fills of boxes of bytes, cut into pieces that all cores can share.
 
+use super::bytes::Stores;
+use super::host::cache_bytes;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::time::Duration;
 
 /// A multiple of every pattern's size, so that each piece starts a pattern.
 const PIECE_BYTES: usize = 32 << 10;
-pub const MAX_PATTERN_BYTES: usize = 128;
+/// Anything smaller fits every cache, whose size then need not be looked up.
+const SMALLEST_STREAM: usize = 2 << 20;
 const BYTES_PER_NANOSECOND: usize = 12;
 const NANOSECONDS_PER_ROW: usize = 4;
 
@@ -117,7 +120,7 @@ impl Transfer {
     /// # Safety
     /// The regions are valid, and nothing else writes to them.
     pub unsafe fn run(&self, pieces: Range<usize>) {
-        let width = self.to.extent[0];
+        let (width, stores) = (self.to.extent[0], self.stores());
         let end = (pieces.end * PIECE_BYTES).min(self.to.bytes());
         let mut at = pieces.start * PIECE_BYTES;
         while at < end {
@@ -128,37 +131,20 @@ impl Transfer {
             unsafe {
                 match &self.source {
                     Source::Region(from) => {
-                        copy_bytes(to, (from.row_address(row) + column) as *const u8, size)
+                        stores.copy(to, (from.row_address(row) + column) as *const u8, size)
                     }
-                    Source::Pattern(pattern) => fill_bytes(to, pattern, size),
+                    Source::Pattern(pattern) => stores.fill(to, pattern, size),
                 }
             }
             at += size;
         }
+        stores.finish();
     }
-}
 
-unsafe fn copy_bytes(to: *mut u8, from: *const u8, size: usize) {
-    // A buffer may be read into the very memory that it uses.
-    if to.cast_const() != from {
-        // SAFETY: the caller vouches for both ranges.
-        unsafe { std::ptr::copy(from, to, size) };
-    }
-}
-
-unsafe fn fill_bytes(to: *mut u8, pattern: &[u8], size: usize) {
-    if let [byte] = pattern {
-        // SAFETY: the caller vouches for the range.
-        return unsafe { to.write_bytes(*byte, size) };
-    }
-    let block: [u8; MAX_PATTERN_BYTES] =
-        std::array::from_fn(|at| pattern[at & (pattern.len() - 1)]);
-    let whole = size - size % block.len();
-    // SAFETY: the blocks and the remainder make up the range.
-    unsafe {
-        for at in (0..whole).step_by(block.len()) {
-            to.add(at).cast::<[u8; MAX_PATTERN_BYTES]>().write(block);
-        }
-        std::ptr::copy_nonoverlapping(block.as_ptr(), to.add(whole), size - whole);
+    fn stores(&self) -> Stores {
+        let sides = if matches!(self.source, Source::Region(_)) { 2 } else { 1 };
+        let touched = self.to.bytes().saturating_mul(sides);
+        let spills = touched >= SMALLEST_STREAM && touched as u64 > cache_bytes();
+        if spills { Stores::Streaming } else { Stores::Cached }
     }
 }
