@@ -119,9 +119,7 @@ impl<J: Job> Pool<J> {
         }
         self.guests.fetch_sub(1, Relaxed);
         self.leave_seat(runner);
-        if self.has_tasks() {
-            self.announce(1);
-        }
+        self.pass_on();
     }
 
     /// Makes sure that workers are on their way for `tasks` tasks that have just been queued.
@@ -161,11 +159,15 @@ impl<J: Job> Pool<J> {
             submitted.or_else(|| victims().map(Stealer::steal).collect())
         };
         let task = std::iter::repeat_with(attempt).find(|steal| !steal.is_retry())?.success()?;
-        // Whoever queued further tasks may have counted on this thread for them too.
-        if self.free_seats() > 0 && self.has_tasks() {
+        self.pass_on();
+        Some(task)
+    }
+
+    /// Calls a worker for tasks that this thread will not get to, but may have been counted on for.
+    fn pass_on(&'static self) {
+        if self.can_work() {
             self.announce(1);
         }
-        Some(task)
     }
 
     fn has_guest(&self) -> bool {
@@ -228,8 +230,10 @@ impl<J: Job> Pool<J> {
             {
                 self.searching.fetch_sub(1, SeqCst);
                 fence(SeqCst);
-                while let Some(task) = runner.next_task() {
+                let mut next = runner.next_task().inspect(|_| self.pass_on());
+                while let Some(task) = next {
                     runner.run(task);
+                    next = runner.next_task();
                 }
                 self.searching.fetch_add(1, SeqCst);
                 self.leave_seat(runner);
