@@ -2,10 +2,44 @@
 //!
 //! A front end asks for the overloads of a name, and calls the one that it picks by its symbol.
 //! A definition is made only when a kernel that calls it is first launched.
+//!
+//! Each family has a table with one row per built-in, whose definition serves every type and width.
+//! Definitions are Rust code that emits IR, written with the operators of `expr`.
 
-use super::ir::{Module, Space, Symbol};
+mod atomic;
+mod convert;
+mod emit;
+mod expr;
+mod geometric;
+mod image;
+mod integer;
+mod math;
+mod relational;
+mod table;
+mod vector_data;
+mod work_item;
+
+use super::ir::{Module, Scalar, Space, Stored, Symbol, Type};
 use super::program::{ImageAccess, ImageKind};
+use super::target::Features;
+use once_cell::sync::Lazy;
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+use std::fmt::{self, Write};
 use std::sync::Arc;
+use table::{Row, Suffixes};
+
+const FAMILIES: [&[Row]; 9] = [
+    work_item::ROWS,
+    integer::ROWS,
+    math::ROWS,
+    geometric::ROWS,
+    relational::ROWS,
+    convert::ROWS,
+    vector_data::ROWS,
+    atomic::ROWS,
+    image::ROWS,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Element {
@@ -63,17 +97,127 @@ pub struct Mode {
 }
 
 /// Every form of `name`; none if it is not a built-in.
-pub fn overloads(_name: &str, _mode: Mode) -> Vec<Overload> {
-    Vec::new()
+pub fn overloads(name: &str, _mode: Mode) -> Vec<Overload> {
+    rows_named(name).flat_map(|(row, suffixes)| row.overloads(suffixes)).collect()
 }
 
-/// What to call for one overload of `name`.
-pub fn symbol(name: &str, _overload: &Overload, _mode: Mode) -> Symbol {
-    name.into()
+/// What to call for one overload of `name`, such as `@ldexp(float4,int)`.
+pub fn symbol(name: &str, overload: &Overload, mode: Mode) -> Symbol {
+    let mut text = format!("{}{name}(", if mode.relaxed { RELAXED_MARK } else { MARK });
+    for (index, param) in overload.params.iter().enumerate() {
+        let _ = write!(text, "{}{param}", if index == 0 { "" } else { "," });
+    }
+    (text + ")").into()
 }
 
 /// A module that defines the function or variable `symbol`, if the library has it. What that
 /// module refers to is either in it, or found by this function in turn.
-pub fn define(_symbol: &Symbol) -> Option<Arc<Module>> {
-    None
+pub fn define(symbol: &Symbol) -> Option<Arc<Module>> {
+    static DEFINED: Lazy<RwLock<FxHashMap<Symbol, Arc<Module>>>> = Lazy::new(RwLock::default);
+    if let Some(known) = DEFINED.read().get(symbol) {
+        return Some(known.clone());
+    }
+    let module = Arc::new(define_for(symbol, Features::host())?);
+    Some(DEFINED.write().entry(symbol.clone()).or_insert(module).clone())
+}
+
+/// Like `define`, for a CPU with the given features.
+pub fn define_for(wanted: &Symbol, features: Features) -> Option<Module> {
+    let relaxed = wanted.starts_with(RELAXED_MARK);
+    let mode = Mode { relaxed, ..Mode::default() };
+    let (name, _) =
+        wanted.strip_prefix(if relaxed { RELAXED_MARK } else { MARK })?.split_once('(')?;
+    rows_named(name).find_map(|(row, suffixes)| {
+        let overload = row.overloads(suffixes).find(|form| symbol(name, form, mode) == *wanted)?;
+        Some(row.define(wanted, &overload, suffixes, emit::Options { features, relaxed }))
+    })
+}
+
+/// The name of every built-in.
+pub fn names() -> Vec<String> {
+    let mut names: Vec<_> = FAMILIES.into_iter().flatten().flat_map(Row::spellings).collect();
+    names.sort();
+    names.dedup();
+    names
+}
+
+/// No identifier starts with these, so the library's symbols never meet a program's.
+const MARK: &str = "@";
+const RELAXED_MARK: &str = "@relaxed.";
+
+fn rows_named(name: &str) -> impl Iterator<Item = (&'static Row, Suffixes)> {
+    FAMILIES.into_iter().flatten().filter_map(move |row| Some((row, row.matches(name)?)))
+}
+
+impl Element {
+    /// The name, how a lane lies in memory, and its type as a value.
+    const fn layout(self) -> (&'static str, Stored, Scalar) {
+        match self {
+            Self::Char => ("char", Stored::S8, Scalar::I32),
+            Self::UChar => ("uchar", Stored::U8, Scalar::I32),
+            Self::Short => ("short", Stored::S16, Scalar::I32),
+            Self::UShort => ("ushort", Stored::U16, Scalar::I32),
+            Self::Int => ("int", Stored::Whole, Scalar::I32),
+            Self::UInt => ("uint", Stored::Whole, Scalar::I32),
+            Self::Long => ("long", Stored::Whole, Scalar::I64),
+            Self::ULong => ("ulong", Stored::Whole, Scalar::I64),
+            Self::Half => ("half", Stored::U16, Scalar::I32),
+            Self::Float => ("float", Stored::Whole, Scalar::F32),
+            Self::Double => ("double", Stored::Whole, Scalar::F64),
+        }
+    }
+
+    pub const fn name(self) -> &'static str {
+        self.layout().0
+    }
+
+    pub const fn stored(self) -> Stored {
+        self.layout().1
+    }
+
+    pub const fn scalar(self) -> Scalar {
+        self.layout().2
+    }
+
+    pub fn bits(self) -> u32 {
+        8 * self.stored().lane_bytes(Type::new(self.scalar(), 1))
+    }
+
+    pub const fn is_unsigned(self) -> bool {
+        matches!(self, Self::UChar | Self::UShort | Self::UInt | Self::ULong)
+    }
+
+    fn integer(bits: u32, unsigned: bool) -> Self {
+        table::INTEGERS[2 * (bits / 8).ilog2() as usize + usize::from(unsigned)]
+    }
+
+    /// The least and the greatest value of an integer type.
+    fn range(self) -> (i128, i128) {
+        let count = 1 << self.bits();
+        if self.is_unsigned() { (0, count - 1) } else { (-count / 2, count / 2 - 1) }
+    }
+}
+
+impl Ty {
+    /// The type of such a value in the IR.
+    pub fn lowered(self) -> Type {
+        match self {
+            Self::Void => Type::VOID,
+            Self::Number(number) => Type::new(number.element.scalar(), number.lanes),
+            Self::Sampler => Type::I32,
+            Self::Pointer { .. } | Self::Event | Self::EventPointer | Self::Image(..) => Type::I64,
+        }
+    }
+}
+
+impl fmt::Display for Ty {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self::Number(Number { element, lanes: 1 }) => out.write_str(element.name()),
+            Self::Number(Number { element, lanes }) => write!(out, "{}{lanes}", element.name()),
+            Self::Pointer { to, space, .. } => write!(out, "{space:?}.{}*", Self::Number(to)),
+            Self::Image(kind, access) => write!(out, "{access:?}.{kind:?}"),
+            other => write!(out, "{other:?}"),
+        }
+    }
 }

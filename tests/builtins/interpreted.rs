@@ -1,0 +1,118 @@
+//! Calls one built-in in the IR interpreter, as defined for any set of CPU features.
+
+use sandhill::compiler::builtins::{self, Mode, Overload, Ty};
+use sandhill::compiler::ir::interpret::{Environment, Lanes, WorkItem};
+use sandhill::compiler::ir::{
+    Access, Builder, Function, Module, Query, Service, SlotData, Space, Symbol, Type,
+};
+use sandhill::compiler::target::Features;
+use std::sync::Arc;
+
+/// A CPU that has everything, and one that leaves FMA and halves to software.
+pub const RICH: Features = Features { fma: true, half_conversion: true, avx2: true };
+pub const PLAIN: Features = Features { fma: false, half_conversion: false, avx2: false };
+
+/// Memory has the result, then what any pointer argument points to, then the library's table.
+const RESULT: u64 = 0;
+const POINTEE: u64 = 128;
+const TABLE: u64 = 256;
+
+pub struct Interpreted {
+    overload: Overload,
+    caller: Arc<Function>,
+    module: Module,
+    features: Features,
+    memory: Vec<u8>,
+}
+
+impl Interpreted {
+    pub fn new(name: &str, overload: &Overload, mode: Mode, features: Features) -> Self {
+        let symbol = builtins::symbol(name, overload, mode);
+        let module = builtins::define_for(&symbol, features).expect("an overload is defined");
+        let params: Vec<_> = overload.params.iter().map(|param| param.lowered()).collect();
+        let mut caller = Builder::new("caller".into(), &params, Type::VOID);
+        let result = caller.call(&symbol, overload.result.lowered(), &caller.params());
+        if overload.result != Ty::Void {
+            let place = caller.constant(Type::POINTER, RESULT);
+            caller.store(Access::new(Space::Private), place, result);
+        }
+        caller.ret(None);
+        let mut memory = vec![0; TABLE as usize];
+        memory.extend(module.globals.values().flat_map(|table| &table.bytes));
+        let caller = Arc::new(caller.finish());
+        Self { overload: overload.clone(), caller, module, features, memory }
+    }
+
+    /// Takes the lanes of each argument but a pointer, and gives those of the result, followed by
+    /// those of what the pointer points to.
+    pub fn call(&mut self, given: &[&[u64]]) -> Vec<u64> {
+        let mut given = given.iter();
+        let mut outputs = vec![(RESULT, self.overload.result.lowered(), None)];
+        let args = self.overload.params.iter().map(|param| match *param {
+            Ty::Pointer { to, .. } => {
+                outputs.push((POINTEE, Ty::Number(to).lowered(), Some(to.element.bits() / 8)));
+                Lanes::from_slice(&[POINTEE])
+            }
+            _ => Lanes::from_slice(given.next().expect("each parameter has an argument")),
+        });
+        WorkItem::new(self.caller.clone(), args.collect()).run(self);
+        let mut lanes = Vec::new();
+        for (start, ty, bytes) in outputs {
+            let bytes = bytes.unwrap_or(ty.scalar.bytes());
+            let addresses = (0..ty.lanes).map(|lane| start + u64::from(bytes) * u64::from(lane));
+            lanes.extend(addresses.map(|address| self.load(address, bytes)));
+        }
+        lanes
+    }
+
+    /// `call` for scalar arguments.
+    pub fn apply(&mut self, given: &[u64]) -> Vec<u64> {
+        self.call(&given.chunks(1).collect::<Vec<_>>())
+    }
+}
+
+impl Environment for Interpreted {
+    fn has_fma(&self) -> bool {
+        self.features.fma
+    }
+
+    fn function(&mut self, name: &Symbol) -> Arc<Function> {
+        self.module.functions[name].clone()
+    }
+
+    fn address(&mut self, _: &Symbol) -> u64 {
+        TABLE
+    }
+
+    fn load(&mut self, address: u64, bytes: u32) -> u64 {
+        let stored = &self.memory[address as usize..][..bytes as usize];
+        stored.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    }
+
+    fn store(&mut self, address: u64, bytes: u32, bits: u64) {
+        let stored = &bits.to_le_bytes()[..bytes as usize];
+        self.memory[address as usize..][..stored.len()].copy_from_slice(stored);
+    }
+
+    fn allocate(&mut self, _: SlotData) -> u64 {
+        panic!("built-ins have no private variables")
+    }
+
+    fn update(&mut self, _: u64, _: u32, _: &dyn Fn(u64) -> u64) -> u64 {
+        panic!("atomics are tested through the driver")
+    }
+
+    fn query(&self, _: Query, _: usize) -> u64 {
+        panic!("work-item functions are tested through the driver")
+    }
+
+    fn service(&mut self, _: Service, _: &[u64]) -> u64 {
+        panic!("copies are tested through the driver")
+    }
+}
+
+/// The form of `name` whose result has this many lanes and whose first argument is of `element`.
+pub fn overload(name: &str, element: builtins::Element, lanes: u8) -> Option<Overload> {
+    let first = Ty::Number(builtins::Number { element, lanes });
+    builtins::overloads(name, Mode::default()).into_iter().find(|form| form.params[0] == first)
+}
