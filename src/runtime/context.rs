@@ -29,6 +29,7 @@ impl Context {
         properties: Vec<u64>,
         listener: Option<Listener>,
     ) -> Arc<Self> {
+        super::fork::watch();
         Arc::new(Self {
             header: Header::new::<Self>(),
             devices,

@@ -7,6 +7,7 @@
 use super::command::{Command, Work};
 use super::context::{Context, report};
 use super::error::{Code, Error, Result, ensure};
+use super::fork::generation;
 use super::host::now;
 use super::object::{Header, object};
 use super::process::Process;
@@ -87,7 +88,7 @@ impl Event {
         Arc::new(Self {
             header: Header::new::<Self>(),
             origin,
-            generation: Process::generation(),
+            generation: generation(),
             status: status.into(),
             started: started.unwrap_or(0).into(),
             ended: ended.unwrap_or(0).into(),
@@ -157,7 +158,7 @@ impl Event {
     pub fn status(&self) -> Status {
         match self.status.load(Acquire) {
             // What was in flight at a fork has no threads in the child.
-            1.. if self.generation != Process::generation() => Code::OutOfResources as Status,
+            1.. if self.generation != generation() => Code::OutOfResources as Status,
             status => status,
         }
     }

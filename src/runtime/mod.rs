@@ -7,6 +7,7 @@ pub mod context;
 pub mod device;
 pub mod error;
 pub mod event;
+pub mod fork;
 pub mod host;
 pub mod image;
 pub mod kernel;

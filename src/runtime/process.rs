@@ -13,12 +13,10 @@ use crate::exec::{Copier, Pool, Worker};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::ptr::null_mut;
-use std::sync::Once;
+use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicPtr, AtomicU32};
 
 static CURRENT: AtomicPtr<Process> = AtomicPtr::new(null_mut());
-static FORKS: AtomicU32 = AtomicU32::new(0);
 
 pub struct Process {
     pub root_pool: Pool<Command>,
@@ -36,9 +34,9 @@ impl Process {
         unsafe { CURRENT.load(Acquire).as_ref() }.unwrap_or_else(Self::create)
     }
 
-    /// Changes in a forked child.
-    pub fn generation() -> u32 {
-        FORKS.load(Relaxed)
+    /// Makes the next use start afresh.
+    pub(super) fn forget() {
+        CURRENT.store(null_mut(), Relaxed);
     }
 
     /// The state that a thread needs to run kernels.
@@ -56,10 +54,6 @@ impl Process {
 
     #[cold]
     fn create() -> &'static Self {
-        static WATCH_FORKS: Once = Once::new();
-        // SAFETY: the handler only stores to atomics, and the library is never unloaded.
-        WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forget)) });
-
         let cores = &Platform::get().device.cores;
         let core_is_free = || Self::current().root_pool.free_seats() > 0;
         let helpers = cores.units.len().div_ceil(2);
@@ -80,9 +74,4 @@ impl Process {
 
 fn new_pool(cores: &Cores) -> Pool<Command> {
     Pool::new("sandhill-worker", cores.units.len(), cores.cpus.clone(), Process::new_worker)
-}
-
-extern "C" fn forget() {
-    CURRENT.store(null_mut(), Relaxed);
-    FORKS.fetch_add(1, Relaxed);
 }

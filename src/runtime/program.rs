@@ -5,6 +5,7 @@
 use super::context::{Context, position};
 use super::device::Device;
 use super::error::{Code, Error, Result, contain_panic, ensure, error};
+use super::fork::NoFork;
 use super::launch::Executable;
 use super::object::{Header, object};
 use crate::compiler::program::{self as compiler, Failure, FailureKind, Files, ProgramKind};
@@ -261,7 +262,7 @@ fn linkable_parts(inputs: &[Arc<Program>], device: &Arc<Device>) -> Result<Vec<A
 fn run_compiler<T>(
     compile: impl FnOnce() -> std::result::Result<T, Failure>,
 ) -> std::result::Result<T, Failure> {
-    let _mode = FloatMode::enter();
+    let _guards = (FloatMode::enter(), NoFork::enter());
     contain_panic(|| Ok(compile()))
         .unwrap_or_else(|error| Err(Failure { kind: FailureKind::Source, log: error.cause.into() }))
 }
