@@ -3,8 +3,11 @@
 
 pub mod builtins;
 pub mod extensions;
+pub mod group;
 pub mod image;
 pub mod ir;
+pub mod machine;
+pub mod opt;
 pub mod printf;
 pub mod program;
 pub mod target;

@@ -12,6 +12,28 @@ pub struct Features {
     pub avx2: bool,
 }
 
+/// What a back end can do with vectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Vectors {
+    /// Cranelift, with work-items taken one at a time.
+    Unused,
+    /// Cranelift's 128 bits.
+    Portable,
+    /// Our own emitter's 256 bits, with masked accesses, gathers and a shift count for each lane.
+    Avx2,
+}
+
+impl Vectors {
+    pub fn bytes(self) -> u32 {
+        if self == Self::Avx2 { 32 } else { 16 }
+    }
+
+    /// The 32-bit lanes of one register.
+    pub fn lanes(self) -> u8 {
+        (self.bytes() / 4) as u8
+    }
+}
+
 static HOST: Lazy<Features> = Lazy::new(Features::detect);
 
 impl Features {

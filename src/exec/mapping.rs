@@ -20,7 +20,15 @@ unsafe impl Sync for Mapping {}
 impl Mapping {
     /// `size` page-aligned bytes, or nothing if the system refuses.
     pub fn new(size: usize) -> Option<Self> {
-        let huge = size >= HUGE_PAGE;
+        Self::map(size, size >= HUGE_PAGE)
+    }
+
+    /// For address space of which little will be touched.
+    pub fn on_small_pages(size: usize) -> Option<Self> {
+        Self::map(size, false)
+    }
+
+    fn map(size: usize, huge: bool) -> Option<Self> {
         let mapped = size.checked_add(if huge { HUGE_PAGE } else { 0 })?;
         let access = libc::PROT_READ | libc::PROT_WRITE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;

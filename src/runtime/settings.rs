@@ -23,6 +23,10 @@ pub struct Settings {
     pub threads: Option<usize>,
     /// Print the cause of every error on standard error.
     pub log: bool,
+    /// Print each kernel's IR, and how it was compiled, on standard error.
+    pub dump: bool,
+    /// Look for faster variants of the kernels that run for long.
+    pub tune: bool,
     pub simd: Simd,
     /// Async copies of this size or more go to a helper thread, even when no core is free.
     pub async_copy_bytes: Option<usize>,
@@ -33,6 +37,8 @@ struct Variable {
     expected: &'static str,
     apply: fn(&mut Settings, &str) -> Option<()>,
 }
+
+const SWITCH: &[(&str, bool)] = &[("0", false), ("1", true)];
 
 const VARIABLES: &[Variable] = &[
     Variable {
@@ -47,7 +53,17 @@ const VARIABLES: &[Variable] = &[
     Variable {
         name: "SANDHILL_LOG",
         expected: "0 or 1",
-        apply: |settings, text| choose(text, &[("0", false), ("1", true)], &mut settings.log),
+        apply: |settings, text| choose(text, SWITCH, &mut settings.log),
+    },
+    Variable {
+        name: "SANDHILL_DUMP",
+        expected: "0 or 1",
+        apply: |settings, text| choose(text, SWITCH, &mut settings.dump),
+    },
+    Variable {
+        name: "SANDHILL_TUNE",
+        expected: "0 or 1",
+        apply: |settings, text| choose(text, SWITCH, &mut settings.tune),
     },
     Variable {
         name: "SANDHILL_SIMD",
@@ -79,7 +95,14 @@ fn choose<T: Copy>(text: &str, choices: &[(&str, T)], setting: &mut T) -> Option
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { threads: None, log: false, simd: Simd::Bits256, async_copy_bytes: None }
+        Self {
+            threads: None,
+            log: false,
+            dump: false,
+            tune: true,
+            simd: Simd::Bits256,
+            async_copy_bytes: None,
+        }
     }
 }
 

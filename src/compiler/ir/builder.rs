@@ -56,6 +56,29 @@ impl Builder {
         }
     }
 
+    /// Starts a function with the name and signature of another, and what is known of its
+    /// parameters.
+    pub fn like(model: &Function) -> Self {
+        let mut builder =
+            Self::new(model.name.clone(), &model.types_of(model.params()), model.result);
+        builder.function.inlining = model.inlining;
+        builder.function.values.reserve(model.values.len());
+        builder.numbering.reserve(model.values.len() / 2);
+        for (param, &old) in builder.params().into_iter().zip(model.params()) {
+            builder.function[param].facts = model[old].facts;
+        }
+        builder
+    }
+
+    /// An operation of another function, with any name that it refers to known to this one.
+    pub fn import(&mut self, from: &Function, op: Op) -> Op {
+        match op {
+            Op::Address(name) => Op::Address(self.function.symbol(&from.symbols[name])),
+            Op::Call(name) => Op::Call(self.function.symbol(&from.symbols[name])),
+            _ => op,
+        }
+    }
+
     pub fn finish(self) -> Function {
         self.function
     }
@@ -70,8 +93,11 @@ impl Builder {
 
     /// Appends an instruction, or finds a value that equals it.
     pub fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        if !op.is_pure() {
-            return self.append(op, ty, args);
+        match op {
+            Op::Const(bits) => return self.constant(ty, bits),
+            Op::Undef => return self.undef(ty),
+            _ if !op.is_pure() => return self.append(op, ty, args),
+            _ => {}
         }
         if let Some(folded) = self.fold(op, ty, args) {
             return folded;
@@ -381,13 +407,16 @@ impl Builder {
         Some(values)
     }
 
-    /// Like `enter`, for a label that later edges will lead back to.
+    /// Like `enter`, for a label that later edges will lead back to. The loop gets one way in,
+    /// from a block that does nothing but jump there.
     pub fn enter_loop(&mut self, label: Label) -> Option<Args> {
-        let incoming = std::mem::take(&mut self.labels[label].incoming);
-        let block = self.open_after(&incoming)?;
-        self.labels[label].header = Some(block);
-        let first = self.edge_at(incoming[0]).args.clone();
-        Some(first.iter().map(|&arg| self.function.add_param(block, self.ty(arg))).collect())
+        let initial = self.enter(label)?;
+        let header = self.function.add_block(&self.function.types_of(&initial));
+        self.function[header].cold = self.function[self.block].cold;
+        self.hang(header, self.block);
+        self.jump(header, &initial);
+        self.labels[label].header = Some(header);
+        Some(self.switch_to(header))
     }
 
     pub fn mark_cold(&mut self) {

@@ -64,6 +64,15 @@ impl Facts {
         }
     }
 
+    /// What holds for a value that both describe.
+    pub fn both(self, other: Self) -> Self {
+        Self {
+            low: self.low.max(other.low),
+            high: self.high.min(other.high),
+            ones: self.ones & other.ones,
+        }
+    }
+
     pub(super) fn derive(function: &Function, op: Op, ty: Type, args: &[Value]) -> Self {
         let scalar = ty.scalar;
         let unknown = Self::unknown(scalar);

@@ -1,6 +1,6 @@
 //! Functions: blocks with parameters, and the values in them.
 
-use super::{Binary, Facts, Op, Symbol, Type};
+use super::{Access, Binary, Facts, Op, Symbol, Type};
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -34,6 +34,15 @@ pub struct Inst {
     pub facts: Facts,
     /// The line of the user's source, or 0.
     pub line: u32,
+}
+
+/// The bytes that a load or store touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub pointer: Value,
+    pub access: Access,
+    pub ty: Type,
+    pub is_masked: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,6 +107,12 @@ pub struct Function {
     pub symbols: PrimaryMap<SymbolRef, Symbol>,
     symbol_refs: FxHashMap<Symbol, SymbolRef>,
     constants: FxHashMap<(Op, Type), Value>,
+}
+
+impl Place {
+    pub fn bytes(self) -> u32 {
+        self.access.bytes(self.ty)
+    }
 }
 
 impl Edge {
@@ -258,6 +273,48 @@ impl Function {
     pub fn split_offset(&self, pointer: Value) -> (Value, i64) {
         let parts = self.operands(pointer, Op::PtrAdd);
         parts.and_then(|[base, bytes]| Some((base, self.integer(bytes)?))).unwrap_or((pointer, 0))
+    }
+
+    /// A pointer with every offset taken off.
+    pub fn root(&self, mut pointer: Value) -> Value {
+        while let Some([base, _]) = self.operands(pointer, Op::PtrAdd) {
+            pointer = base;
+        }
+        pointer
+    }
+
+    pub fn place(&self, value: Value) -> Option<Place> {
+        let Inst { op, ty, args, .. } = &self[value];
+        let (access, ty, is_masked) = match *op {
+            Op::Load(access) => (access, *ty, args.len() > 1),
+            Op::Store(access) => (access, self[args[1]].ty, args.len() > 2),
+            _ => return None,
+        };
+        Some(Place { pointer: args[0], access, ty, is_masked })
+    }
+
+    /// Puts a new, empty block on the edge between two blocks.
+    pub fn split_edge(&mut self, from: Block, to: Block) -> Block {
+        let between = self.add_block(&[]);
+        let edge = self[from].exit.edges_mut().iter_mut().find(|edge| edge.to == to);
+        let old = std::mem::replace(edge.expect("the edge exists"), Edge::new(between, &[]));
+        self[between].exit = Exit::Jump(old);
+        self[between].cold = self[from].cold || self[to].cold;
+        between
+    }
+
+    pub fn insts_in<'a>(&'a self, blocks: &'a [Block]) -> impl Iterator<Item = Value> + 'a {
+        blocks.iter().flat_map(|&block| self[block].insts.iter().copied())
+    }
+
+    /// Every operand of the block's instructions and exit.
+    pub fn uses_in(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
+        let operands = self[block].insts.iter().flat_map(|&value| self[value].args.iter().copied());
+        operands.chain(self[block].exit.uses())
+    }
+
+    pub fn has(&self, is_wanted: impl Fn(Op) -> bool) -> bool {
+        self.insts().any(|value| is_wanted(self[value].op))
     }
 
     pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + '_ {

@@ -9,15 +9,8 @@ const MOST_UNROLLED_PIECES: u64 = 64;
 impl Builder {
     /// What storing `value` as `stored` and loading it again would give.
     pub fn wrap(&mut self, value: Value, stored: Stored) -> Value {
-        let bits = i64::from(stored.lane_bytes(self.ty(value)) * 8);
-        match stored {
-            Stored::Whole => value,
-            Stored::U8 | Stored::U16 => self.binary_with(Binary::And, value, (1 << bits) - 1),
-            Stored::S8 | Stored::S16 => {
-                let raised = self.binary_with(Binary::Shl, value, 32 - bits);
-                self.binary_with(Binary::ShrS, raised, 32 - bits)
-            }
-        }
+        let steps = stored.wrapping_steps().iter();
+        steps.fold(value, |value, &(op, amount)| self.binary_with(op, value, amount as i64))
     }
 
     /// The bytes of `value` as little-endian `I32` words, the last one padded with zeros.

@@ -22,7 +22,7 @@ pub use builder::{Builder, Label};
 pub use cfg::{Cfg, Loop};
 pub use facts::Facts;
 pub use function::{
-    Args, Block, BlockData, Edge, Exit, Function, Inlining, Inst, Slot, SlotData, SymbolRef,
+    Args, Block, BlockData, Edge, Exit, Function, Inlining, Inst, Place, Slot, SlotData, SymbolRef,
     Unroll, Value,
 };
 pub use module::{Global, Module, Relocation, Symbol};

@@ -34,6 +34,19 @@ pub enum Op {
     /// A `Bool` vector as an `I32` with one bit per lane.
     MaskBits,
 
+    /// In machine form only: a comparison that sets every bit of each lane where it holds.
+    Mask(Compare),
+    /// In machine form only: `Select` by such a mask.
+    Blend,
+    /// In machine form only: the same register, cut into other lanes.
+    Recast,
+    /// In machine form only: casts as many low lanes as both types have.
+    Convert(Cast),
+    /// In machine form only: the `I64` products of the low halves of `I64` lanes.
+    MulHalves {
+        signed: bool,
+    },
+
     /// `(pointer, I64 byte offset)`. The result points into the same object.
     PtrAdd,
     /// The address of a private variable of this call.
@@ -194,6 +207,8 @@ pub struct Access {
     pub volatile: bool,
     /// The address may not be a multiple of one lane's stored size.
     pub packed: bool,
+    /// A store of whole, aligned registers that need not pass through the caches.
+    pub streaming: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -277,6 +292,23 @@ impl Binary {
     }
 }
 
+impl Compare {
+    /// The test that, with its operands swapped, holds when this one does not.
+    pub fn opposite(self) -> Option<Self> {
+        Some(match self {
+            Self::Eq => Self::Ne,
+            Self::Ne => Self::Eq,
+            Self::FEq => Self::FNe,
+            Self::FNe => Self::FEq,
+            Self::LtS => Self::LeS,
+            Self::LeS => Self::LtS,
+            Self::LtU => Self::LeU,
+            Self::LeU => Self::LtU,
+            Self::FLt | Self::FLe => return None,
+        })
+    }
+}
+
 impl Atomic {
     /// The operation that combines the old value with the operand.
     pub fn binary(self) -> Option<Binary> {
@@ -309,6 +341,17 @@ impl Stored {
         matches!(self, Self::S8 | Self::S16)
     }
 
+    /// The operations, each with its constant, that do to a value what storing and loading would.
+    pub fn wrapping_steps(self) -> &'static [(Binary, u64)] {
+        match self {
+            Self::Whole => &[],
+            Self::U8 => &[(Binary::And, 0xff)],
+            Self::U16 => &[(Binary::And, 0xffff)],
+            Self::S8 => &[(Binary::Shl, 24), (Binary::ShrS, 24)],
+            Self::S16 => &[(Binary::Shl, 16), (Binary::ShrS, 16)],
+        }
+    }
+
     /// The lane that these bytes of memory load as.
     pub fn extend(self, bits: u64) -> u64 {
         match self {
@@ -322,7 +365,7 @@ impl Stored {
 impl Access {
     /// An ordinary access to whole, aligned lanes.
     pub const fn new(space: Space) -> Self {
-        Self { space, stored: Stored::Whole, volatile: false, packed: false }
+        Self { space, stored: Stored::Whole, volatile: false, packed: false, streaming: false }
     }
 
     pub const fn stored_as(self, stored: Stored) -> Self {

@@ -24,6 +24,7 @@ impl Display for Access {
             (self.stored != Stored::Whole, lower(self.stored)),
             (self.volatile, "volatile".into()),
             (self.packed, "packed".into()),
+            (self.streaming, "streaming".into()),
         ];
         marks.iter().filter(|mark| mark.0).try_for_each(|mark| write!(out, ".{}", mark.1))
     }

@@ -60,8 +60,9 @@ fn check_block(
 
 fn is_well_typed(op: Op, ty: Type, args: &[Type]) -> bool {
     let all_alike = |count: usize| args.len() == count && args.iter().all(|&arg| arg == ty);
-    let is_mask_for =
-        |rest: &[Type], of: Type| rest.is_empty() || rest == [of.with_scalar(Scalar::Bool)];
+    let is_mask_for = |rest: &[Type], of: Type| {
+        rest.is_empty() || rest == [of.with_scalar(Scalar::Bool)] || rest == [of.as_integer()]
+    };
     let is_storable = |stored: Stored, of: Type| {
         of.scalar == Scalar::I32 || (stored == Stored::Whole && of.scalar != Scalar::Bool)
     };
@@ -91,6 +92,11 @@ fn is_well_typed(op: Op, ty: Type, args: &[Type]) -> bool {
             a == b && a.element() == ty.element() && picks.iter().all(|&pick| pick < 2 * a.lanes)
         }
         (Op::MaskBits, &[a]) => ty == Type::I32 && a.is_vector(),
+        (Op::Mask(_), &[a, b]) => a == b && ty == a.as_integer(),
+        (Op::Blend, &[mask, a, b]) => mask == ty.as_integer() && a == ty && b == ty,
+        (Op::Recast, &[a]) => a.bytes() == ty.bytes(),
+        (Op::Convert(op), &[a]) => cast_takes(op, a.scalar, ty.scalar),
+        (Op::MulHalves { .. }, _) => all_alike(2) && ty.scalar == Scalar::I64,
         (Op::PtrAdd, _) => all_alike(2) && ty.scalar == Scalar::I64,
         (Op::SlotAddress(_) | Op::Address(_) | Op::Query(..), []) => ty == Type::I64,
         (Op::Load(access), [address, mask @ ..]) => {
@@ -100,7 +106,7 @@ fn is_well_typed(op: Op, ty: Type, args: &[Type]) -> bool {
             *address == pointer && is_storable(access.stored, *value) && is_mask_for(mask, *value)
         }
         (Op::Gather(..), &[base, indices, mask]) => {
-            base == pointer && indices.lanes == ty.lanes && is_mask_for(&[mask], ty)
+            base == pointer && indices.lanes >= ty.lanes && is_mask_for(&[mask], ty)
         }
         (Op::Atomic(op, _), [address, operands @ ..]) => {
             let count = if op == Atomic::CompareExchange { 2 } else { 1 };

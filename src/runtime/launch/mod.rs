@@ -1,15 +1,44 @@
 //! Turns a kernel, its arguments and a range into code that runs work-groups.
+//!
+//! Launches that can share machine code form a `family`. Its first launch waits for one quickly
+//! compiled `variant`; `tuning` finds faster ones in the background once run time repays them.
 
-use crate::compiler::program::Program;
+mod code_memory;
+mod family;
+mod frame;
+mod geometry;
+mod interpreted;
+mod services;
+mod tuning;
+mod variables;
+mod variant;
+
+pub use crate::compiler::group::MAX_GROUP_SIZE;
+pub use variant::Report;
+
+use super::settings::{Simd, settings};
+use crate::compiler::group::frame::FrameLayout;
+use crate::compiler::ir::Space;
+use crate::compiler::opt::inline::CallGraph;
+use crate::compiler::opt::library::Library;
+use crate::compiler::program::{Kernel, ParamKind, Program};
+use crate::compiler::target::{Features, Vectors};
 use crate::exec::Worker;
+use family::{Families, Run};
+use interpreted::Interpreted;
+use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
+use variables::Variables;
 
-pub const MAX_GROUP_SIZE: usize = 4096;
 /// Local sizes that are a multiple of this leave no lane idle.
 pub const PREFERRED_GROUP_MULTIPLE: usize = 8;
+
+/// The compiler recurses only over nesting that has a limit, and grows the stack where it has none.
+const COMPILER_STACK: usize = 1 << 20;
 
 #[derive(Clone, Debug)]
 pub enum Argument {
@@ -41,72 +70,179 @@ pub struct NdRange {
 #[derive(Clone, Debug)]
 pub struct LaunchError(pub String);
 
+/// What the kernels of one built program share.
+struct Shared {
+    library: Library,
+    variables: Variables,
+    /// None to interpret.
+    vectors: Option<Vectors>,
+}
+
 /// A built program's variables and machine code.
-pub struct Executable {}
+pub struct Executable {
+    shared: Arc<Shared>,
+    kernels: Vec<OnceCell<Arc<KernelCode>>>,
+}
 
 /// The variants of one kernel.
-pub struct KernelCode {}
+pub struct KernelCode {
+    source: Arc<Source>,
+    families: Mutex<Families>,
+}
+
+/// All that compiling a kernel needs.
+struct Source {
+    shared: Arc<Shared>,
+    kernel: Arc<Kernel>,
+    frame: FrameLayout,
+    summary: OnceCell<Summary>,
+}
+
+struct Summary {
+    calls: CallGraph,
+    local_bytes: u64,
+    /// The work-items of a group share memory or meet at barriers.
+    cooperates: bool,
+}
 
 /// One run of a kernel over a range, cut into independent pieces.
-pub struct Launch {}
+pub struct Launch(Way);
+
+enum Way {
+    Compiled(Run),
+    Interpreted(Box<Interpreted>),
+}
+
+fn on_compiler_stack<T>(work: impl FnOnce() -> T) -> T {
+    let _no_fork = super::fork::NoFork::enter();
+    stacker::maybe_grow(COMPILER_STACK, 8 * COMPILER_STACK, work)
+}
 
 impl Executable {
-    pub fn new(_program: Arc<Program>) -> Self {
-        Self {}
+    pub fn new(program: Arc<Program>) -> Self {
+        Self::limited_to(program, settings().simd)
+    }
+
+    pub fn limited_to(program: Arc<Program>, simd: Simd) -> Self {
+        let features = Features::host();
+        let vectors = match simd {
+            Simd::Interpret => None,
+            Simd::Scalar => Some(Vectors::Unused),
+            Simd::Bits256 if features.avx2 => Some(Vectors::Avx2),
+            _ => Some(Vectors::Portable),
+        };
+        let kernels = program.kernels.iter().map(|_| OnceCell::new()).collect();
+        let (library, variables) = (Library::new(program, features), Variables::default());
+        Self { shared: Arc::new(Shared { library, variables, vectors }), kernels }
     }
 
     /// The code for `program.kernels[index]`.
-    pub fn kernel(&self, _index: usize) -> Arc<KernelCode> {
-        Arc::new(KernelCode {})
+    pub fn kernel(&self, index: usize) -> Arc<KernelCode> {
+        let make = || {
+            let kernel = self.shared.library.program().kernels[index].clone();
+            let frame = FrameLayout::new(&kernel.params);
+            let source =
+                Source { shared: self.shared.clone(), kernel, frame, summary: OnceCell::new() };
+            Arc::new(KernelCode { source: Arc::new(source), families: Mutex::default() })
+        };
+        self.kernels[index].get_or_init(make).clone()
+    }
+}
+
+impl Source {
+    fn summary(&self) -> &Summary {
+        self.summary.get_or_init(|| {
+            let _mode = crate::exec::FloatMode::enter();
+            let library = &self.shared.library;
+            let calls = on_compiler_stack(|| CallGraph::new(library, &self.kernel.symbol));
+            let local_bytes =
+                calls.local_variables.iter().map(|name| library.global(name).size).sum();
+            let takes_local = self
+                .kernel
+                .params
+                .iter()
+                .any(|param| param.kind == ParamKind::Pointer(Space::Local));
+            Summary { cooperates: takes_local || calls.behaviour().cooperates, calls, local_bytes }
+        })
     }
 }
 
 impl KernelCode {
     /// The size of the kernel's own local variables.
     pub fn local_bytes(&self) -> u64 {
-        0
+        self.source.summary().local_bytes
     }
 
     /// The private memory that one work-item needs.
     pub fn private_bytes(&self) -> u64 {
-        0
+        self.source.summary().calls.private_bytes
     }
 
     /// The local size that a launch with none would get.
-    pub fn suggested_local_size(&self, _range: &NdRange) -> [usize; 3] {
-        [1; 3]
+    pub fn suggested_local_size(&self, range: &NdRange) -> [usize; 3] {
+        geometry::suggested_local_size(range)
     }
 
     /// Copies the arguments, and compiles a variant if none fits.
     pub fn prepare(
         self: &Arc<Self>,
-        _arguments: &[Argument],
-        _range: &NdRange,
+        arguments: &[Argument],
+        range: &NdRange,
     ) -> Result<Launch, LaunchError> {
-        Ok(Launch {})
+        Ok(Launch(match self.source.shared.vectors {
+            Some(_) => {
+                Way::Compiled(self.families.lock().prepare(&self.source, arguments, range)?)
+            }
+            None => {
+                Way::Interpreted(Box::new(Interpreted::new(self.source.clone(), arguments, range)?))
+            }
+        }))
     }
 }
 
 impl Launch {
     /// The number of pieces; at least one.
     pub fn pieces(&self) -> usize {
-        1
+        match &self.0 {
+            Way::Compiled(run) => run.groups,
+            Way::Interpreted(run) => run.groups(),
+        }
     }
 
     /// How long one thread would take for all pieces, judging by earlier launches.
     pub fn expected_time(&self) -> Option<Duration> {
-        None
+        match &self.0 {
+            Way::Compiled(run) => run.expected_time(),
+            Way::Interpreted(_) => None,
+        }
+    }
+
+    /// What the compiler made of the kernel.
+    pub fn report(&self) -> Option<&Report> {
+        match &self.0 {
+            Way::Compiled(run) => Some(&run.variant.report),
+            Way::Interpreted(_) => None,
+        }
+    }
+
+    /// The same launch, pinned to one of the variants that tuning would try. Gives nothing past the
+    /// last of them.
+    pub fn with_candidate(&self, index: usize) -> Option<Result<Self, LaunchError>> {
+        let Way::Compiled(run) = &self.0 else { return None };
+        Some(run.with_candidate(index)?.map(|run| Self(Way::Compiled(run))))
     }
 
     /// Runs some pieces. The thread must be in the kernels' floating-point mode.
     ///
     /// # Safety
     /// The memory that the arguments point to is alive, and the kernel keeps within it.
-    pub unsafe fn run(
-        &self,
-        _pieces: Range<usize>,
-        _worker: &mut Worker,
-    ) -> Result<(), LaunchError> {
-        Ok(())
+    pub unsafe fn run(&self, pieces: Range<usize>, worker: &mut Worker) -> Result<(), LaunchError> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe {
+            match &self.0 {
+                Way::Compiled(run) => run.groups_in(pieces, worker),
+                Way::Interpreted(run) => run.groups_in(pieces, worker),
+            }
+        }
     }
 }

@@ -50,18 +50,7 @@ impl Builder {
     pub(super) fn opposite(&mut self, condition: Value) -> Option<Value> {
         let Op::Compare(op) = self.function[condition].op else { return None };
         let [a, b] = self.operands(condition, Op::Compare(op))?;
-        let (opposite, a, b) = match op {
-            Eq => (Ne, a, b),
-            Ne => (Eq, a, b),
-            FEq => (FNe, a, b),
-            FNe => (FEq, a, b),
-            LtS => (LeS, b, a),
-            LeS => (LtS, b, a),
-            LtU => (LeU, b, a),
-            LeU => (LtU, b, a),
-            FLt | FLe => return None,
-        };
-        Some(self.compare(opposite, a, b))
+        Some(self.compare(op.opposite()?, b, a))
     }
 
     pub(super) fn fold_select(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {

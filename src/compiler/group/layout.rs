@@ -1,0 +1,269 @@
+//! The cost model: how many work-items a region runs together, and in what arrangement.
+
+use super::shape::{Shapes, Togetherness};
+use super::spec::{Plan, Rows};
+use crate::compiler::ir::{Atomic, Block, Cfg, Compare, Function, Op, Scalar, Space, Value};
+use crate::compiler::opt::{cost, ssa};
+use crate::compiler::target::Vectors;
+use cranelift_entity::SecondaryMap;
+
+/// The vector registers that values may fill, leaving some for the moment's needs.
+const REGISTERS: u32 = 14;
+const MOST_VECTORS: u32 = 8;
+/// Interleaving stops short of making a region larger than this.
+const LARGEST_INTERLEAVED: u32 = 8000;
+
+/// A tile of work-items: `across` vectors side by side, in each of `down` rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub lanes: u8,
+    pub across: u32,
+    pub down: u32,
+}
+
+impl Layout {
+    pub const SINGLE: Self = Self { lanes: 1, across: 1, down: 1 };
+
+    pub fn width(self) -> u32 {
+        u32::from(self.lanes) * self.across
+    }
+
+    pub fn parts(self) -> usize {
+        (self.across * self.down) as usize
+    }
+
+    pub fn one_vector(self) -> Self {
+        Self { lanes: self.lanes, ..Self::SINGLE }
+    }
+
+    pub fn together(self) -> Togetherness {
+        let spread = u8::from(self.across > 1) | u8::from(self.down > 1) << 1;
+        Togetherness { lanes: self.lanes, lane_dimension: 0, spread }
+    }
+}
+
+/// How often a block is thought to run.
+pub fn frequency(function: &Function, cfg: &Cfg, block: Block) -> u64 {
+    if function[block].cold { 0 } else { 1 << (4 * cfg.depth(block).min(8)) }
+}
+
+pub struct Choice<'a> {
+    pub function: &'a Function,
+    pub cfg: &'a Cfg,
+    pub plan: Plan,
+    pub vectors: Vectors,
+    /// Work-items may share vectors.
+    pub across: bool,
+    /// Vectors are to be used even where they seem not to pay.
+    pub insists: bool,
+    /// The work-items in a row and the rows in a plane, where they are known.
+    pub extent: [Option<u32>; 2],
+    pub most_items: u32,
+}
+
+impl Choice<'_> {
+    pub fn layout(&self) -> Layout {
+        let width = self.extent[0].unwrap_or(u32::MAX);
+        let lanes = match width {
+            _ if !self.across || self.vectors == Vectors::Unused || self.waits_for_others() => 1,
+            1 => 1,
+            2..=4 => 4,
+            _ => self.vectors.lanes(),
+        };
+        let mut layout = Layout { lanes, ..Layout::SINGLE };
+        let shapes = Shapes::new(self.function, self.cfg, layout.together());
+        if lanes > 1 && !self.insists && !self.vectors_pay(&shapes, lanes) {
+            return Layout::SINGLE;
+        }
+        if !self.plan.thorough || self.vectors == Vectors::Unused || self.waits_for_others() {
+            return layout;
+        }
+        let size = cost::of_blocks(self.function, &self.cfg.order);
+        let needed = self.registers_per_part(&shapes, lanes);
+        let natural = (REGISTERS * 2 / needed.max(1))
+            .clamp(1, if self.cfg.loops.is_empty() { 4 } else { MOST_VECTORS });
+        let doublings = natural.ilog2() as i32 + i32::from(self.plan.interleave);
+        if doublings < 0 && lanes == 8 && self.has_wide_lanes(&shapes) {
+            layout.lanes = 4;
+        }
+        let most = (LARGEST_INTERLEAVED / size)
+            .min(self.most_items / u32::from(lanes))
+            .clamp(1, MOST_VECTORS);
+        let parts = 1 << doublings.clamp(0, most.ilog2() as i32);
+        let fitting = |extent: Option<u32>, unit: u32, most: u32| {
+            let fits = |count: u32| {
+                extent.is_none_or(|all| all.div_ceil(unit) % count == 0 || all >= 4 * count * unit)
+            };
+            (0..=most.ilog2()).rev().map(|power| 1 << power).find(|&count| fits(count)).unwrap_or(1)
+        };
+        let prefers_rows = match self.plan.rows {
+            Rows::ByCost => self.rows_share_loads(&shapes),
+            rows => rows == Rows::Several,
+        };
+        if prefers_rows {
+            layout.down = fitting(self.extent[1], 1, parts.min(4));
+        }
+        layout.across = fitting(self.extent[0], layout.lanes.into(), parts / layout.down);
+        layout.down = fitting(self.extent[1], 1, parts / layout.across);
+        let diverges =
+            || Shapes::new(self.function, self.cfg, layout.together()).flow.has_divergence();
+        if lanes == 1 && diverges() { Layout::SINGLE } else { layout }
+    }
+
+    fn weighted(&self) -> impl Iterator<Item = (Value, u64)> + '_ {
+        self.cfg.order.iter().flat_map(|&block| {
+            let weight = frequency(self.function, self.cfg, block);
+            self.function[block].insts.iter().map(move |&value| (value, weight))
+        })
+    }
+
+    /// A loop that spins on a lock or flag would never let a neighbour in its own vector release it.
+    fn waits_for_others(&self) -> bool {
+        let function = self.function;
+        let polls = |value: Value| match function[value].op {
+            Op::Atomic(Atomic::CompareExchange, _) => {
+                function.bits(function[value].args[1]).is_some()
+            }
+            Op::Atomic(..) => true,
+            Op::Load(access) => access.volatile && access.space != Space::Private,
+            _ => false,
+        };
+        self.cfg.order.iter().filter(|&&block| self.cfg.depth(block) > 0).any(|&block| {
+            function[block].insts.iter().any(|&value| {
+                let Op::Compare(Compare::Eq | Compare::Ne) = function[value].op else {
+                    return false;
+                };
+                polls(function[value].args[0]) && function.bits(function[value].args[1]).is_some()
+            })
+        })
+    }
+
+    fn vectors_pay(&self, shapes: &Shapes, lanes: u8) -> bool {
+        let (function, lanes) = (self.function, u64::from(lanes));
+        let (mut scalar, mut vector) = (0, 0);
+        for (value, weight) in self.weighted() {
+            let own = u64::from(cost::of(function, value));
+            let inst = &function[value];
+            let widened = match (inst.op, function.place(value)) {
+                (_, Some(place)) => match shapes[place.pointer].stride {
+                    Some(stride) if stride == 0 || stride == place.bytes().into() => 1,
+                    Some(_) => lanes,
+                    None => 3 * lanes / 2,
+                },
+                (Op::Atomic(_, Space::Local), _) => 6 * lanes,
+                (Op::Atomic(..), _) if shapes[inst.args[0]].is_same_in_lanes() => own + lanes,
+                (Op::Atomic(..) | Op::Call(_) | Op::Service(_), _) => (own + 6) * lanes,
+                _ if shapes[value].stride.is_some() => own,
+                _ => own * u64::from(inst.ty.scalar.bytes().max(4) / 4),
+            };
+            let own = if matches!(inst.op, Op::Atomic(_, Space::Local)) { 3 } else { own };
+            scalar += weight * own * lanes;
+            vector += weight * widened;
+        }
+        vector <= scalar
+    }
+
+    fn is_vector(&self, shapes: &Shapes, value: Value, lanes: u8) -> bool {
+        let ty = self.function[value].ty;
+        match lanes {
+            1 => shapes[value].depends != 0 && (ty.is_vector() || ty.scalar.is_float()),
+            _ => shapes[value].stride.is_none() && !ty.is_void(),
+        }
+    }
+
+    fn has_wide_lanes(&self, shapes: &Shapes) -> bool {
+        let vectors = self.weighted().filter(|&(value, _)| self.is_vector(shapes, value, 8));
+        let vote = |(value, weight): (Value, u64)| match self.function[value].ty.scalar {
+            Scalar::F64 | Scalar::I64 => weight as i64,
+            _ => -(weight as i64),
+        };
+        vectors.map(vote).sum::<i64>() > 0
+    }
+
+    /// In half registers: values that the hottest code carries count in full, passing ones by half.
+    fn registers_per_part(&self, shapes: &Shapes, lanes: u8) -> u32 {
+        let (function, cfg) = (self.function, self.cfg);
+        let heat = |&of: &_| {
+            (
+                cfg.loops[of].depth,
+                cfg.blocks_of(of).iter().map(|&b| function[b].insts.len()).sum::<usize>(),
+            )
+        };
+        let hottest =
+            cfg.loops.keys().filter(|&of| !function[cfg.loops[of].header].cold).max_by_key(heat);
+        let blocks = hottest.map_or(&cfg.order[..], |of| cfg.blocks_of(of));
+        let registers = |value: Value| {
+            let ty = function[value].ty;
+            let bytes = ty.scalar.bytes().max(4) * u32::from(ty.lanes.max(lanes));
+            u32::from(self.is_vector(shapes, value, lanes)) * bytes.div_ceil(self.vectors.bytes())
+        };
+        let homes = ssa::homes(function, cfg);
+        let is_passing = |value: Value| {
+            function[value].op != Op::Param
+                && homes[value].is_some_and(|home| cfg.position(home) >= cfg.position(blocks[0]))
+        };
+        let mut is_live = SecondaryMap::<Value, bool>::new();
+        let (mut live, mut most) = (0, 0);
+        for &value in blocks.iter().rev().flat_map(|&block| function[block].insts.iter().rev()) {
+            live -= if std::mem::take(&mut is_live[value]) { registers(value) } else { 0 };
+            for &arg in function[value].args.iter().filter(|&&arg| is_passing(arg)) {
+                live += if std::mem::replace(&mut is_live[arg], true) { 0 } else { registers(arg) };
+            }
+            most = most.max(live);
+        }
+        let carried = hottest.map_or(0, |of| {
+            let masks = u32::from(shapes.flow.is_divergent(of));
+            masks + function[blocks[0]].params.iter().map(|&param| registers(param)).sum::<u32>()
+        });
+        if hottest.is_some() { 2 * carried + most } else { most + most / 2 }
+    }
+
+    /// Some load in a loop, or most loads, give the same values to every row.
+    fn rows_share_loads(&self, shapes: &Shapes) -> bool {
+        let loads =
+            self.weighted().filter(|&(value, _)| matches!(self.function[value].op, Op::Load(_)));
+        let (mut shared, mut all) = (0, 0);
+        for (value, weight) in loads {
+            shared += weight * u64::from(shapes[value].depends & 0b11 == 0b01);
+            all += weight;
+        }
+        shared * 4 > all
+    }
+}
+
+/// The physical dimension along which neighbouring work-items make the most neighbouring accesses.
+pub fn best_lane_dimension(function: &Function, cfg: &Cfg, candidates: &[usize]) -> usize {
+    let penalty = |lane_dimension: usize| {
+        let shapes =
+            Shapes::new(function, cfg, Togetherness { lanes: 8, lane_dimension, spread: 0 });
+        let of_block = |&block: &Block| {
+            let places = function[block].insts.iter().filter_map(|&value| function.place(value));
+            let scattered =
+                places.filter(|place| place.access.space != Space::Private).map(|place| {
+                    let is_near = shapes[place.pointer]
+                        .stride
+                        .is_some_and(|stride| stride.abs() <= 16.max(place.bytes().into()));
+                    u64::from(!is_near) * if place.access.space == Space::Global { 3 } else { 1 }
+                });
+            frequency(function, cfg, block) * scattered.sum::<u64>()
+        };
+        cfg.order.iter().map(of_block).sum::<u64>()
+    };
+    let first = penalty(0);
+    let others = candidates.iter().filter(|_| first > 0).map(|&d| (penalty(d), d));
+    others.min().filter(|&(best, _)| 3 * best < 2 * first).map_or(0, |(_, d)| d)
+}
+
+/// The mean number of lanes in the arithmetic that the kernel itself writes.
+pub fn explicit_width(function: &Function, cfg: &Cfg) -> u64 {
+    let (mut bytes, mut count) = (0, 1);
+    for &block in &cfg.order {
+        for ty in function[block].insts.iter().map(|&value| function[value].ty) {
+            let weight =
+                frequency(function, cfg, block) * u64::from(ty.is_vector() || ty.scalar.is_float());
+            bytes += weight * u64::from(ty.bytes().max(4));
+            count += weight;
+        }
+    }
+    bytes / count / 4
+}

@@ -1,0 +1,116 @@
+//! Integer division that never traps, and that avoids the divider where it can.
+
+use super::expand::lane_by_lane;
+use crate::compiler::ir::{Binary, Builder, Cast, Compare, Op, Scalar, Unary, Value};
+use Binary::*;
+
+pub fn divide(b: &mut Builder, op: Binary, x: Value, divisor: Value) -> Value {
+    let ty = b.ty(x);
+    let (signed, is_remainder) = (matches!(op, DivS | RemS), matches!(op, RemS | RemU));
+    let (quotient, divisor) = match b.function.bits(divisor) {
+        Some(bits) if signed => (by_signed_constant(b, x, ty.scalar.signed(bits)), divisor),
+        Some(bits) => (by_unsigned_constant(b, x, bits, ty.scalar.bits()), divisor),
+        None if ty.is_vector() && ty.scalar == Scalar::I64 => {
+            return lane_by_lane(b, &[x, divisor], |b, lanes| divide(b, op, lanes[0], lanes[1]));
+        }
+        None => {
+            let divisor = replace_with_one(b, divisor, 0);
+            if !ty.is_vector() {
+                return by_hardware(b, op, x, divisor);
+            }
+            (through_doubles(b, x, divisor, signed), divisor)
+        }
+    };
+    if !is_remainder {
+        return quotient;
+    }
+    let whole = b.binary(Mul, quotient, divisor);
+    b.binary(Sub, x, whole)
+}
+
+fn replace_with_one(b: &mut Builder, divisor: Value, bad: i64) -> Value {
+    let (is_bad, one) = (b.compare_with(Compare::Eq, divisor, bad), b.int(b.ty(divisor), 1));
+    b.select(is_bad, one, divisor)
+}
+
+fn by_hardware(b: &mut Builder, op: Binary, x: Value, divisor: Value) -> Value {
+    if matches!(op, DivU | RemU) {
+        return b.binary(op, x, divisor);
+    }
+    let tame = replace_with_one(b, divisor, -1);
+    let result = b.binary(op, x, tame);
+    if op == RemS {
+        return result;
+    }
+    let (was_minus_one, negated) = (b.compare_with(Compare::Eq, divisor, -1), b.negate(result));
+    b.select(was_minus_one, negated, result)
+}
+
+/// A double holds the quotient of 32-bit integers closely enough to truncate it.
+fn through_doubles(b: &mut Builder, x: Value, divisor: Value, signed: bool) -> Value {
+    let is_natural = b.function[x].facts.is_natural();
+    let [x, divisor] = [x, divisor].map(|value| match signed {
+        true => b.cast(Cast::SignedToFloat, value, Scalar::F64),
+        false => super::expand::unsigned_to_float(b, value, Scalar::F64),
+    });
+    let quotient = b.binary(FDiv, x, divisor);
+    if signed || is_natural {
+        return b.cast(Cast::FloatToSigned, quotient, Scalar::I32);
+    }
+    let (whole, middle) = (b.unary(Unary::Floor, quotient), b.float(b.ty(x), 2f64.powi(31)));
+    let centred = b.binary(FSub, whole, middle);
+    let centred = b.cast(Cast::FloatToSigned, centred, Scalar::I32);
+    b.binary_with(Xor, centred, i32::MIN.into())
+}
+
+fn by_signed_constant(b: &mut Builder, x: Value, divisor: i64) -> Value {
+    let width = b.ty(x).scalar.bits();
+    let sign = b.binary_with(ShrS, x, i64::from(width) - 1);
+    let with_sign = |b: &mut Builder, value: Value| {
+        let flipped = b.binary(Xor, value, sign);
+        b.binary(Sub, flipped, sign)
+    };
+    let size = divisor.unsigned_abs();
+    let quotient = if size.is_power_of_two() {
+        let bias = b.binary_with(And, sign, (size - 1) as i64);
+        let biased = b.binary(Add, x, bias);
+        b.binary_with(ShrS, biased, size.ilog2().into())
+    } else {
+        let magnitude = with_sign(b, x);
+        let quotient = by_unsigned_constant(b, magnitude, size, width - 1);
+        with_sign(b, quotient)
+    };
+    if divisor < 0 { b.negate(quotient) } else { quotient }
+}
+
+/// Granlund and Montgomery's multiplication by a rounded-up reciprocal, for `x <= 2^bits`.
+fn by_unsigned_constant(b: &mut Builder, x: Value, divisor: u64, bits: u32) -> Value {
+    let (facts, width) = (b.function[x].facts, b.ty(x).scalar.bits());
+    let bits = if facts.is_natural() { 64 - facts.high.leading_zeros() } else { bits };
+    let log = u128::from(divisor).next_power_of_two().ilog2();
+    let reciprocal = |shift: u32| (1u128 << shift).div_ceil(divisor.into()) as i64;
+    if 2 * bits < width && bits + log < width {
+        let product = b.binary_with(Mul, x, reciprocal(bits + log));
+        return b.binary_with(ShrU, product, (bits + log).into());
+    }
+    let mut high = |factor: i64| {
+        let factor = b.int(b.ty(x), factor);
+        match b.ty(x) {
+            ty if ty.is_vector() && width == 64 => {
+                lane_by_lane(b, &[x, factor], |b, lanes| b.binary(MulHiU, lanes[0], lanes[1]))
+            }
+            ty => b.emit(Op::Binary(MulHiU), ty, &[x, factor]),
+        }
+    };
+    let scaled = if bits < width {
+        high(reciprocal(width - 1 + log))
+    } else {
+        // The reciprocal needs one bit more than a lane has, so its top bit is added apart.
+        let excess = (1u128 << log) - u128::from(divisor);
+        let part = high(((excess << width) / u128::from(divisor) + 1) as i64);
+        let rest = b.binary(Sub, x, part);
+        let half = b.binary_with(ShrU, rest, 1);
+        b.binary(Add, half, part)
+    };
+    b.binary_with(ShrU, scaled, i64::from(log) - 1)
+}

@@ -1,0 +1,62 @@
+//! Global code motion: each pure instruction goes out of as many loops as it can, and otherwise
+//! as close to its uses as it can.
+
+use super::ssa::homes;
+use crate::compiler::ir::{Block, Cfg, Function, Op, Space, Value};
+use cranelift_entity::SecondaryMap;
+
+pub fn place(function: &mut Function, cfg: &Cfg) {
+    let original = homes(function, cfg);
+    let all: Vec<Value> = function.insts_in(&cfg.order).collect();
+    let later = |a: Block, b: Block| if cfg.position(a) > cfg.position(b) { a } else { b };
+    let mut earliest = original.clone();
+    for &value in all.iter().filter(|&&value| function[value].op.is_pure()) {
+        let operands = function[value].args.iter().filter_map(|&arg| earliest[arg]);
+        earliest[value] = Some(operands.fold(function.entry(), later));
+    }
+
+    // The nearest block that dominates every use.
+    let mut latest = SecondaryMap::<Value, Option<Block>>::with_capacity(function.values.len());
+    let note_use = |latest: &mut SecondaryMap<Value, Option<Block>>, value: Value, at: Block| {
+        if original[value].is_some() {
+            latest[value] = Some(latest[value].map_or(at, |known| cfg.common_dominator(known, at)));
+        }
+    };
+    for &block in &cfg.order {
+        function[block].exit.uses().for_each(|value| note_use(&mut latest, value, block));
+    }
+    let mut placed = SecondaryMap::<Block, Vec<Value>>::with_capacity(function.blocks.len());
+    for &value in all.iter().rev() {
+        let home = original[value].expect("the instruction is in a block");
+        let chosen = match (function[value].op, latest[value], earliest[value]) {
+            (op, Some(latest), Some(earliest)) if op.is_pure() => {
+                shallowest(function, cfg, earliest, latest)
+            }
+            // A load may be put off, but not brought forward past the test that guards it.
+            (Op::Load(access), Some(latest), _) if access.space == Space::Constant => {
+                shallowest(function, cfg, home, latest)
+            }
+            _ => home,
+        };
+        placed[chosen].push(value);
+        function[value].args.iter().for_each(|&arg| note_use(&mut latest, arg, chosen));
+    }
+    for &block in &cfg.order {
+        placed[block].reverse();
+        function[block].insts = std::mem::take(&mut placed[block]);
+    }
+}
+
+/// The latest block in the fewest loops, on the way up from `latest` to `earliest`.
+fn shallowest(function: &Function, cfg: &Cfg, earliest: Block, latest: Block) -> Block {
+    let mut block = latest;
+    while let Some(inner) = cfg.loop_of(block) {
+        let above = cfg.before(inner);
+        let leaves_cold = function[block].cold && !function[above].cold;
+        if leaves_cold || !cfg.dominates(earliest, above) {
+            break;
+        }
+        block = above;
+    }
+    block
+}

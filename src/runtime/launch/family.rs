@@ -1,0 +1,196 @@
+//! Sorts a kernel's launches into families that can share code, and runs them.
+
+use super::frame::Frame;
+use super::geometry::{self, Awareness, SHORTEST_LANE_AXIS};
+use super::tuning::{Tuner, Turn};
+use super::variant::{Attempt, Variant};
+use super::{Argument, LaunchError, NdRange, Source};
+use crate::compiler::group::spec::{Geometry, Grouping, Known, Plan, SMALL_RANGE, Spec};
+use crate::compiler::image::CODE_SHIFT;
+use crate::compiler::opt::index::SMALL_OBJECT_BYTES;
+use crate::exec::Worker;
+use smallvec::SmallVec;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+/// Past this many, new local sizes share general code; past twice as many, the oldest are dropped.
+const MOST_SPECIALISED: usize = 16;
+
+#[derive(Default)]
+pub struct Families {
+    /// The most recently used is last.
+    list: Vec<Arc<Family>>,
+    /// The program's dimension whose neighbours make the most neighbouring accesses, once known.
+    lane_axis: Option<usize>,
+}
+
+pub struct Family {
+    pub source: Arc<Source>,
+    /// What every launch of the family has in common.
+    pub spec: Spec,
+    pub quick: Arc<Variant>,
+    pub tuner: Tuner,
+    /// The time of one group lately, in picoseconds; 0 until one has run.
+    pace: AtomicU64,
+}
+
+pub struct Run {
+    pub family: Arc<Family>,
+    pub variant: Arc<Variant>,
+    pub frame: Frame,
+    pub groups: usize,
+    /// The variant was picked by the caller, and tuning leaves it alone.
+    is_pinned: bool,
+}
+
+fn general_spec(arguments: &[Argument], range: &NdRange, geometry: Geometry) -> Spec {
+    let mut buffers = SmallVec::<[Range<usize>; 8]>::new();
+    let (mut small_buffers, mut disjoint_buffers) = (true, true);
+    let mut known = |argument: &Argument| {
+        match *argument {
+            Argument::Image(value) => return Known::ImageCode((value >> CODE_SHIFT) as u16),
+            Argument::Sampler(bits) => return Known::Bits(bits.into()),
+            Argument::Shared(_) => (small_buffers, disjoint_buffers) = (false, false),
+            Argument::Buffer { address, size } => {
+                small_buffers &= size as u64 <= SMALL_OBJECT_BYTES;
+                disjoint_buffers &= buffers
+                    .iter()
+                    .all(|other| other.end <= address || address + size <= other.start);
+                buffers.push(address..address + size);
+            }
+            Argument::Bytes(_) | Argument::Local(_) => {}
+        }
+        Known::Nothing
+    };
+    let params = arguments.iter().map(&mut known).collect();
+    let small_range = range
+        .offset
+        .iter()
+        .zip(range.global)
+        .all(|(offset, global)| offset.saturating_add(global) as u64 <= SMALL_RANGE / 2);
+    Spec {
+        geometry,
+        params,
+        small_range,
+        zero_offset: range.offset == [0; 3],
+        small_buffers,
+        disjoint_buffers,
+        global_size: None,
+    }
+}
+
+impl Families {
+    pub fn prepare(
+        &mut self,
+        source: &Arc<Source>,
+        arguments: &[Argument],
+        range: &NdRange,
+    ) -> Result<Run, LaunchError> {
+        let summary = source.summary();
+        let aware = Awareness {
+            cooperates: summary.cooperates,
+            sees_groups: summary.calls.behaviour().sees_groups,
+        };
+        let mut is_general = false;
+        let (family, size) = loop {
+            let (geometry, size) =
+                geometry::choose(range, aware, self.lane_axis.unwrap_or(0), is_general);
+            let spec = general_spec(arguments, range, geometry);
+            if let Some(at) = self.list.iter().rposition(|family| family.spec == spec) {
+                self.list[at..].rotate_left(1);
+                break (self.list[self.list.len() - 1].clone(), size);
+            }
+            if self.list.len() >= MOST_SPECIALISED && !std::mem::replace(&mut is_general, true) {
+                continue;
+            }
+            self.add(source, spec, range, size)?;
+        };
+        let mut frame = Frame::new(&source.frame, arguments);
+        let groups = frame.set_range(range, family.spec.geometry.axes, size);
+        let variant = family.tuner.admit(&family, &frame, || bytes_in_buffers(arguments));
+        Ok(Run { family, variant, frame, groups, is_pinned: false })
+    }
+
+    /// Adds a family for `spec`, or learns that another dimension should lie along the vectors.
+    fn add(
+        &mut self,
+        source: &Arc<Source>,
+        spec: Spec,
+        range: &NdRange,
+        size: [usize; 3],
+    ) -> Result<(), LaunchError> {
+        let axes = spec.geometry.axes.map(usize::from);
+        let may_regroup = !source.summary().cooperates
+            && !matches!(spec.geometry.grouping, Grouping::Variable { .. });
+        let extent = |d: usize| if may_regroup { range.global[axes[d]] } else { size[d] };
+        let is_open = |&d: &usize| self.lane_axis.is_none() && extent(d) >= SHORTEST_LANE_AXIS;
+        let candidates: Vec<usize> = (1..3).filter(is_open).collect();
+        let attempt = Variant::compile(source, spec.clone(), Plan::QUICK, &candidates)?;
+        let best = if let Attempt::BetterAlong(dimension) = attempt { dimension } else { 0 };
+        self.lane_axis = self.lane_axis.or((!candidates.is_empty()).then_some(axes[best]));
+        if let Attempt::Done(quick) = attempt {
+            if self.list.len() == 2 * MOST_SPECIALISED {
+                self.list.remove(0);
+            }
+            let (tuner, pace) = (Tuner::new(&quick), AtomicU64::new(0));
+            self.list.push(Arc::new(Family { source: source.clone(), spec, quick, tuner, pace }));
+        }
+        Ok(())
+    }
+}
+
+fn bytes_in_buffers(arguments: &[Argument]) -> usize {
+    arguments
+        .iter()
+        .map(|argument| if let Argument::Buffer { size, .. } = argument { *size } else { 0 })
+        .sum()
+}
+
+impl Run {
+    pub fn expected_time(&self) -> Option<Duration> {
+        let pace = self.family.pace.load(Relaxed);
+        (pace > 0).then(|| Duration::from_nanos(pace.saturating_mul(self.groups as u64) / 1000))
+    }
+
+    pub fn with_candidate(&self, index: usize) -> Option<Result<Self, LaunchError>> {
+        let variant = super::tuning::candidate(&self.family, &self.frame, index)?;
+        let (family, frame) =
+            (self.family.clone(), self.frame.duplicate(&self.family.source.frame));
+        Some(variant.map(|variant| Self {
+            family,
+            variant,
+            frame,
+            groups: self.groups,
+            is_pinned: true,
+        }))
+    }
+
+    /// # Safety
+    /// As for `Launch::run`.
+    pub unsafe fn groups_in(
+        &self,
+        groups: Range<usize>,
+        worker: &mut Worker,
+    ) -> Result<(), LaunchError> {
+        let (family, count) = (&self.family, groups.len());
+        // SAFETY: the variants that the tuner gives fit this frame, and the caller vouches for the rest.
+        let mut run =
+            |variant: &Variant, groups| unsafe { variant.run(&self.frame, groups, worker) };
+        if self.is_pinned {
+            return run(&self.variant, groups);
+        }
+        let began = Instant::now();
+        match family.tuner.turn(&self.variant) {
+            Turn::Admitted => run(&self.variant, groups)?,
+            Turn::Better(variant) => run(&variant, groups)?,
+            Turn::Trial(trial) => trial.hold(&family.tuner, groups, &mut run)?,
+        }
+        let nanos = began.elapsed().as_nanos() as u64;
+        family.pace.store((nanos * 1000 / count as u64).max(1), Relaxed);
+        family.tuner.spend(family, nanos);
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! Chooses the groups that compiled code runs, and which dimension lies along its vectors.
+
+use super::{NdRange, PREFERRED_GROUP_MULTIPLE};
+use crate::compiler::group::spec::{Geometry, Grouping, padded_items};
+use crate::runtime::platform::Platform;
+
+/// The most work-items in a group that the driver chooses for a kernel that can tell.
+const LARGEST_SUGGESTED: usize = 256;
+/// The same for one that cannot, and the longest row of such a group when it has several.
+const LARGEST_FUSED: usize = 2048;
+const LONGEST_FUSED_ROW: usize = 256;
+/// Uneven work needs this many groups for each thread to be shared out evenly.
+const GROUPS_PER_THREAD: usize = 16;
+/// A dimension shorter than this fills too little of a vector.
+pub const SHORTEST_LANE_AXIS: usize = 4;
+
+/// What a kernel can tell about its groups.
+#[derive(Clone, Copy)]
+pub struct Awareness {
+    pub cooperates: bool,
+    pub sees_groups: bool,
+}
+
+/// A group size that leaves every thread enough groups, but no vector part-filled while that is
+/// possible with one group each.
+fn fair_share(range: &NdRange, largest: usize) -> usize {
+    let items = range.global.iter().fold(1, |all: usize, &size| all.saturating_mul(size));
+    let each = items / Platform::get().device.units();
+    let share =
+        (each / GROUPS_PER_THREAD).max((each / 4).min(64)).max(each.min(PREFERRED_GROUP_MULTIPLE));
+    1 << share.clamp(1, largest).ilog2()
+}
+
+pub fn suggested_local_size(range: &NdRange) -> [usize; 3] {
+    let mut room = fair_share(range, LARGEST_SUGGESTED);
+    range.global.map(|global| {
+        let mut divisors = (1..=room.min(global)).rev().filter(|&size| global.is_multiple_of(size));
+        let whole_vectors =
+            divisors.clone().find(|size| size.is_multiple_of(PREFERRED_GROUP_MULTIPLE));
+        let size = whole_vectors.or_else(|| divisors.next()).unwrap_or(1);
+        room /= size;
+        size
+    })
+}
+
+/// The geometry, and the size of the groups in the frame. `preferred` is the program's dimension that
+/// had best lie along the vectors; `is_general` asks for code that serves any local size.
+pub fn choose(
+    range: &NdRange,
+    aware: Awareness,
+    preferred: usize,
+    is_general: bool,
+) -> (Geometry, [usize; 3]) {
+    let matters = aware.cooperates || aware.sees_groups;
+    let local =
+        if matters { range.local.unwrap_or_else(|| suggested_local_size(range)) } else { [1; 3] };
+    let is_uniform = !matters
+        || range.global.iter().zip(local).all(|(global, local)| global.is_multiple_of(local));
+    let is_variable = matters && (is_general || !is_uniform);
+    let fills_vectors = local[preferred].is_multiple_of(PREFERRED_GROUP_MULTIPLE);
+    let is_fused = !aware.cooperates && !is_variable && !(aware.sees_groups && fills_vectors);
+
+    let extents = if is_fused { range.global } else { local };
+    let longest = extents.into_iter().max().unwrap_or(1);
+    let suits = |&axis: &usize| extents[axis] >= SHORTEST_LANE_AXIS.min(longest);
+    let axes: [u8; 3] = match [preferred, 0, 1, 2].into_iter().find(suits) {
+        Some(1) => [1, 0, 2],
+        Some(2) => [2, 1, 0],
+        _ => [0, 1, 2],
+    };
+    let physical = |sizes: [usize; 3]| axes.map(|axis| sizes[usize::from(axis)]);
+    let narrow = |sizes: [usize; 3]| sizes.map(|size| size as u32);
+    let (global, local) = (physical(range.global), physical(local));
+    if is_fused {
+        let size = fused_size(global, fair_share(range, LARGEST_FUSED));
+        let is_exact = global.iter().zip(size).all(|(global, size)| global & (size - 1) == 0);
+        let grouping = Grouping::Fused { size: narrow(size), local: narrow(local), is_exact };
+        return (Geometry { axes, grouping }, size);
+    }
+    let grouping = match local {
+        _ if is_variable => Grouping::Variable {
+            capacity: padded_items(narrow(local)).next_power_of_two().max(256),
+        },
+        [2..SHORTEST_LANE_AXIS, y, z] if y * z > 1 => Grouping::Flattened(narrow(local)),
+        _ => Grouping::Fixed(narrow(local)),
+    };
+    (Geometry { axes, grouping }, local)
+}
+
+/// Powers of two. Rows are long, for the prefetchers, yet leave room for several to be interleaved.
+fn fused_size(global: [usize; 3], items: usize) -> [usize; 3] {
+    let fitting = |extent: usize, room: usize| {
+        let size = extent.min(room).next_power_of_two().min(room);
+        let wasteful =
+            |size: usize| size > 32 && extent.next_multiple_of(size) - extent > extent / 8;
+        std::iter::successors(Some(size), |size| Some(size / 2))
+            .find(|&size| !wasteful(size))
+            .unwrap_or(1)
+    };
+    let rows = global[1].saturating_mul(global[2]);
+    let longest = if rows > 1 {
+        (items / rows.min(8).next_power_of_two()).clamp(items.min(16), LONGEST_FUSED_ROW)
+    } else {
+        items
+    };
+    let x = fitting(global[0], longest);
+    let y = fitting(global[1], items / x);
+    [x, y, fitting(global[2], items / x / y)]
+}

@@ -1,0 +1,149 @@
+//! One compiled form of a kernel.
+
+use super::code_memory::CodeMemory;
+use super::frame::Frame;
+use super::{LaunchError, Shared, Source, on_compiler_stack, services};
+use crate::compiler::group::spec::{Plan, Spec};
+use crate::compiler::group::{Coalescer, Decisions};
+use crate::compiler::ir::{Function, Op, Service, Symbol};
+use crate::compiler::machine::{self, Addresses};
+use crate::exec::Worker;
+use crate::runtime::settings::settings;
+use std::io::Write;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// Every thread that runs kernels has well over this much stack to spare.
+const SPARE_STACK: usize = 512 << 10;
+
+pub struct Variant {
+    pub plan: Plan,
+    pub report: Report,
+    entry: usize,
+    arena_bytes: usize,
+    stack_bytes: usize,
+    uses_services: bool,
+    _code: Arc<CodeMemory>,
+}
+
+/// What the compiler made of a kernel.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub decisions: Decisions,
+    pub compile_time: Duration,
+}
+
+pub enum Attempt {
+    Done(Arc<Variant>),
+    /// This physical dimension should lie along the vectors instead.
+    BetterAlong(usize),
+}
+
+impl Addresses for Shared {
+    fn of_global(&self, name: &Symbol) -> u64 {
+        self.variables.address(&self.library, name)
+    }
+
+    fn of_service(&self, service: Service) -> u64 {
+        services::address(service)
+    }
+}
+
+impl Variant {
+    /// `candidates` are the physical dimensions that might do better than dimension 0.
+    pub fn compile(
+        source: &Source,
+        spec: Spec,
+        plan: Plan,
+        candidates: &[usize],
+    ) -> Result<Attempt, LaunchError> {
+        let compiled = on_compiler_stack(|| Self::compile_here(source, spec, plan, candidates));
+        compiled.map_err(|cause| LaunchError(format!("kernel '{}': {cause}", source.kernel.name)))
+    }
+
+    fn compile_here(
+        source: &Source,
+        spec: Spec,
+        plan: Plan,
+        candidates: &[usize],
+    ) -> Result<Attempt, String> {
+        let began = Instant::now();
+        let shared = &*source.shared;
+        let vectors = shared.vectors.expect("interpreted kernels have no variants");
+        let coalescer =
+            Coalescer::new(&shared.library, &source.kernel, &source.summary().calls, &spec, plan)?;
+        let item = coalescer.item();
+        if !candidates.is_empty()
+            && let best @ 1.. = coalescer.best_lane_dimension(&item, candidates)
+        {
+            return Ok(Attempt::BetterAlong(best));
+        }
+        dump(&item);
+        let coalesced = coalescer.finish(item, vectors)?;
+        let mut code = None;
+        let mut reserve = |bytes| Some(code.insert(CodeMemory::reserve(bytes)?).provider());
+        let compiled =
+            machine::compile(&coalesced, vectors, plan.thorough, shared, &dump, &mut reserve)?;
+        let code = code.expect("the compiler asked for memory");
+        let report = Report { decisions: coalesced.decisions, compile_time: began.elapsed() };
+        if settings().dump {
+            let (name, size) = (&source.kernel.name, code.used());
+            dump_text(format_args!("; {name}: {size:#x?}, {plan:?}, {report:?}, {spec:?}"));
+        }
+        Ok(Attempt::Done(Arc::new(Self {
+            plan,
+            report,
+            entry: compiled.entry,
+            arena_bytes: coalesced.arena_bytes as usize,
+            stack_bytes: compiled.stack_bytes as usize,
+            uses_services: coalesced
+                .functions
+                .iter()
+                .any(|function| function.has(|op| matches!(op, Op::Service(_)))),
+            _code: code,
+        })))
+    }
+
+    /// # Safety
+    /// The frame is of a launch that the variant was compiled for, and the conditions of `Launch::run` hold.
+    pub unsafe fn run(
+        &self,
+        frame: &Frame,
+        groups: Range<usize>,
+        worker: &mut Worker,
+    ) -> Result<(), LaunchError> {
+        let bytes = self.arena_bytes + frame.local_bytes;
+        let arena = worker.arena(bytes).ok_or_else(|| {
+            LaunchError(format!(
+                "there is no memory for a work-group's {bytes} private and local bytes"
+            ))
+        })?;
+        // SAFETY: the address is of a function of this type, in memory that `_code` keeps mapped.
+        let entry: unsafe extern "C" fn(usize, *mut u8, usize, usize) =
+            unsafe { std::mem::transmute(self.entry) };
+        // SAFETY: the arena is as large as the code needs, and the caller vouches for the frame.
+        let call = || unsafe { entry(frame.address(), arena.as_ptr(), groups.start, groups.end) };
+        let call_with_stack = || match self.stack_bytes {
+            ..SPARE_STACK => call(),
+            needed => stacker::maybe_grow(needed + SPARE_STACK, needed + 2 * SPARE_STACK, call),
+        };
+        if self.uses_services {
+            services::offer(worker, call_with_stack)
+        } else {
+            call_with_stack()
+        }
+        Ok(())
+    }
+}
+
+fn dump(function: &Function) {
+    if settings().dump {
+        dump_text(format_args!("{function}"));
+    }
+}
+
+fn dump_text(text: std::fmt::Arguments) {
+    // A closed standard error must not fail the launch.
+    let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
+}
