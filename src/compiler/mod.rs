@@ -3,11 +3,13 @@
 
 pub mod builtins;
 pub mod extensions;
+pub mod front;
 pub mod group;
 pub mod image;
 pub mod ir;
 pub mod machine;
 pub mod opt;
+pub mod options;
 pub mod printf;
 pub mod program;
 pub mod target;

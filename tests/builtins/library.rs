@@ -8,7 +8,7 @@ use std::collections::HashSet;
 #[test]
 fn every_overload_has_a_definition_that_verifies() {
     let mut symbols = HashSet::new();
-    let relaxed = Mode { relaxed: true, ..Mode::default() };
+    let relaxed = Mode { relaxed: true };
     for name in builtins::names() {
         let overloads = builtins::overloads(&name, Mode::default());
         assert!(!overloads.is_empty(), "{name} has no overloads");

@@ -92,8 +92,6 @@ pub struct Overload {
 pub struct Mode {
     /// `-cl-fast-relaxed-math` or `-cl-unsafe-math-optimizations`.
     pub relaxed: bool,
-    /// The caller is itself part of the library, and so sees its private helpers.
-    pub library: bool,
 }
 
 /// Every form of `name`; none if it is not a built-in.
@@ -124,7 +122,7 @@ pub fn define(symbol: &Symbol) -> Option<Arc<Module>> {
 /// Like `define`, for a CPU with the given features.
 pub fn define_for(wanted: &Symbol, features: Features) -> Option<Module> {
     let relaxed = wanted.starts_with(RELAXED_MARK);
-    let mode = Mode { relaxed, ..Mode::default() };
+    let mode = Mode { relaxed };
     let (name, _) =
         wanted.strip_prefix(if relaxed { RELAXED_MARK } else { MARK })?.split_once('(')?;
     rows_named(name).find_map(|(row, suffixes)| {
@@ -187,7 +185,7 @@ impl Element {
         matches!(self, Self::UChar | Self::UShort | Self::UInt | Self::ULong)
     }
 
-    fn integer(bits: u32, unsigned: bool) -> Self {
+    pub fn integer(bits: u32, unsigned: bool) -> Self {
         table::INTEGERS[2 * (bits / 8).ilog2() as usize + usize::from(unsigned)]
     }
 
