@@ -75,7 +75,11 @@ impl Checker<'_, '_> {
                 fits(args, &form.overload.params, |arg, &param| self.builtin_fit(arg, param))?,
             ))
         });
-        let viable: Vec<_> = own.chain(library).collect();
+        let mut viable: Vec<_> = own.chain(library).collect();
+        // A form that needs a doubtful conversion counts only if every form needs one as bad.
+        let doubt = |fits: &Fits| fits.iter().copied().fold(Fit::Widened, Fit::max);
+        let least_doubt = viable.iter().map(|(_, fits)| doubt(fits)).min();
+        viable.retain(|(_, fits)| Some(doubt(fits)) == least_doubt);
         let is_as_good = |a: &Fits, b: &Fits| a.iter().zip(b).all(|(a, b)| a <= b);
         let best = viable
             .iter()
