@@ -1,0 +1,6 @@
+//! The compiler's stages against the interpreter: every width, and every variant that tuning might
+//! try, must give the same bits.
+
+mod compare;
+mod generate;
+mod random;
