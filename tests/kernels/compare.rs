@@ -70,7 +70,12 @@ impl Case {
     }
 
     /// The buffers afterwards. `pick` may change the launch, or decline to run it.
-    pub fn run(&self, executable: &Executable, ends_at_fence: bool, pick: impl FnOnce(Launch) -> Option<Launch>) -> Option<Vec<Vec<u8>>> {
+    pub fn run(
+        &self,
+        executable: &Executable,
+        ends_at_fence: bool,
+        pick: impl FnOnce(Launch) -> Option<Launch>,
+    ) -> Option<Vec<Vec<u8>>> {
         let _mode = FloatMode::enter();
         let mut buffers = Vec::new();
         let argument = |input: &Input| match input {
@@ -85,7 +90,9 @@ impl Case {
         let arguments: Vec<Argument> = self.inputs.iter().map(argument).collect();
         let launch = pick(executable.kernel(0).prepare(&arguments, &self.range).unwrap())?;
         let (middle, mut worker) = (launch.pieces() / 3, Process::new_worker());
-        for pieces in [middle..launch.pieces(), 0..middle].into_iter().filter(|pieces| !pieces.is_empty()) {
+        for pieces in
+            [middle..launch.pieces(), 0..middle].into_iter().filter(|pieces| !pieces.is_empty())
+        {
             // SAFETY: the buffers are alive, and the kernels keep within them.
             unsafe { launch.run(pieces, &mut worker) }.unwrap();
         }
@@ -94,7 +101,10 @@ impl Case {
 
     /// What the interpreter gives, or the first way that differs from it. Of the tuned variants, those
     /// for which `tries` holds are run.
-    pub fn agreed_result(&self, tries: impl Fn(Simd, usize) -> bool) -> Result<Vec<Vec<u8>>, String> {
+    pub fn agreed_result(
+        &self,
+        tries: impl Fn(Simd, usize) -> bool,
+    ) -> Result<Vec<Vec<u8>>, String> {
         let program = self.build();
         let interpreter = Executable::limited_to(program.clone(), Simd::Interpret);
         let expected = self.run(&interpreter, true, Some).unwrap();
@@ -108,7 +118,9 @@ impl Case {
                 let Some(got) = self.run(&executable, variant % 3 != 2, pick) else { break };
                 for (buffer, (got, expected)) in got.iter().zip(&expected).enumerate() {
                     if let Some(at) = got.iter().zip(expected).position(|(a, b)| a != b) {
-                        return Err(format!("{simd:?}, variant {variant}: buffer {buffer} differs at byte {at}"));
+                        return Err(format!(
+                            "{simd:?}, variant {variant}: buffer {buffer} differs at byte {at}"
+                        ));
                     }
                 }
             }

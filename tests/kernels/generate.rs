@@ -8,7 +8,8 @@ use sandhill::runtime::launch::NdRange;
 use std::fmt::Write;
 
 const OUTPUTS: u64 = 8;
-const INTEGERS: [&str; 10] = ["int", "int", "uint", "uint", "int", "long", "ulong", "char", "uchar", "short"];
+const INTEGERS: [&str; 10] =
+    ["int", "int", "uint", "uint", "int", "long", "ulong", "char", "uchar", "short"];
 
 #[derive(Clone, Copy, PartialEq)]
 struct Type {
@@ -70,8 +71,15 @@ impl Generator {
     }
 
     fn any_type(&mut self) -> Type {
-        let element = if self.below(3) == 0 { self.pick(&["float", "float", "double"]) } else { self.pick(&INTEGERS) };
-        Type { element, lanes: if self.below(6) == 0 { self.pick(&[2, 3, 4, 4, 8, 16]) } else { 1 } }
+        let element = if self.below(3) == 0 {
+            self.pick(&["float", "float", "double"])
+        } else {
+            self.pick(&INTEGERS)
+        };
+        Type {
+            element,
+            lanes: if self.below(6) == 0 { self.pick(&[2, 3, 4, 4, 8, 16]) } else { 1 },
+        }
     }
 
     fn small(&mut self) -> String {
@@ -106,7 +114,11 @@ impl Generator {
             6 => format!("({inner} + {})", self.index(0)),
             7 => format!("({inner} {} {uniform})", self.pick(&["/", "%", "&", ">>", "^", "|"])),
             8 => format!("{}((int){inner}, {uniform})", self.pick(&["min", "max"])),
-            9 => format!("({} ? {inner} : {})", self.bounds_test(), self.pick(&[uniform, "x".into()])),
+            9 => format!(
+                "({} ? {inner} : {})",
+                self.bounds_test(),
+                self.pick(&[uniform, "x".into()])
+            ),
             10 => format!("({inner} + {})", self.pick(&["0x7ffffff0", "0xfffffff8u", "-3"])),
             11 => format!("(int){}", self.leaf(INT)),
             _ => inner,
@@ -115,15 +127,24 @@ impl Generator {
 
     fn bounds_test(&mut self) -> String {
         let depth = self.below(2) as u32;
-        format!("{} {} {}", self.index(depth), self.pick(&["<", "<", ">", "<=", ">=", "==", "!="]), self.uniform())
+        format!(
+            "{} {} {}",
+            self.index(depth),
+            self.pick(&["<", "<", ">", "<=", ">=", "==", "!="]),
+            self.uniform()
+        )
     }
 
     /// Reads an input at a random index, kept in bounds in one of the ways that kernels do it.
     fn load(&mut self, ty: Type) -> String {
         let depth = self.below(3) as u32;
         let index = self.index(depth);
-        let (element, bytes) = self.pick(&[("uint", 4), ("uint", 4), ("uchar", 1), ("short", 2), ("long", 8)]);
-        let from = Type { element, lanes: if ty.lanes == 1 && self.below(4) == 0 { self.pick(&[2, 4]) } else { ty.lanes } };
+        let (element, bytes) =
+            self.pick(&[("uint", 4), ("uint", 4), ("uchar", 1), ("short", 2), ("long", 8)]);
+        let from = Type {
+            element,
+            lanes: if ty.lanes == 1 && self.below(4) == 0 { self.pick(&[2, 4]) } else { ty.lanes },
+        };
         let count = self.input_words * 4 / bytes / from.lanes;
         let read = |at: String| match from.lanes {
             1 => format!("((global const {element} *)in)[{at}]"),
@@ -133,10 +154,20 @@ impl Generator {
             0 => read(format!("clamp((int){index}, 0, {})", count - 1)),
             1 => read(format!("(uint){index} % {count}u")),
             2 => read(format!("{index} & {}", (1 << count.ilog2()) - 1)),
-            3 => format!("((uint){index} < {count}u ? {} : ({from})3)", read(format!("(uint){index}"))),
-            _ => format!("((int){index} >= 0 && (int){index} < {count} ? {} : ({from})1)", read(format!("(int){index}"))),
+            3 => format!(
+                "((uint){index} < {count}u ? {} : ({from})3)",
+                read(format!("(uint){index}"))
+            ),
+            _ => format!(
+                "((int){index} >= 0 && (int){index} < {count} ? {} : ({from})1)",
+                read(format!("(int){index}"))
+            ),
         };
-        if from.lanes == ty.lanes { format!("convert_{ty}({value})") } else { format!("({ty})sum_{from}({value})") }
+        if from.lanes == ty.lanes {
+            format!("convert_{ty}({value})")
+        } else {
+            format!("({ty})sum_{from}({value})")
+        }
     }
 
     fn leaf(&mut self, ty: Type) -> String {
@@ -147,14 +178,30 @@ impl Generator {
         match (from.lanes, ty.lanes) {
             (have, want) if have == want => format!("convert_{ty}(v{at})"),
             (1, _) => format!("({ty})(convert_{}(v{at}))", ty.element),
-            _ => format!("convert_{ty}(v{at}.s{})", (0..ty.lanes).map(|_| lane()).collect::<String>()),
+            _ => format!(
+                "convert_{ty}(v{at}.s{})",
+                (0..ty.lanes).map(|_| lane()).collect::<String>()
+            ),
         }
     }
 
     fn constant(&mut self, ty: Type) -> String {
         let text = match self.below(3) {
-            _ if ty.is_float() => self.pick(&["0.5", "-1.0", "3.25", "0.0", "1e-3", "2.0", "1e9"]).into(),
-            0 => self.pick(&["-1", "255", "0x80000000u", "0x7fffffff", "2654435761u", "-7", "0x123456789abcdefL", "1000"]).into(),
+            _ if ty.is_float() => {
+                self.pick(&["0.5", "-1.0", "3.25", "0.0", "1e-3", "2.0", "1e9"]).into()
+            }
+            0 => self
+                .pick(&[
+                    "-1",
+                    "255",
+                    "0x80000000u",
+                    "0x7fffffff",
+                    "2654435761u",
+                    "-7",
+                    "0x123456789abcdefL",
+                    "1000",
+                ])
+                .into(),
             _ => self.small(),
         };
         format!("({ty})(({}){text})", ty.element)
@@ -178,27 +225,42 @@ impl Generator {
                 let other = Type { lanes: ty.lanes, ..self.any_type() };
                 format!("convert_{ty}({})", self.expression(other, depth - 1))
             }
-            (2, _) if ty.lanes > 1 => format!("select({a}, {b}, {a} {} {b})", self.pick(&["<", "==", ">="])),
+            (2, _) if ty.lanes > 1 => {
+                format!("select({a}, {b}, {a} {} {b})", self.pick(&["<", "==", ">="]))
+            }
             (2, true) => format!("{a} * {b} + {}", self.leaf(ty)),
             (3, true) => format!("{}({a})", self.pick(&["fabs", "sqrt", "floor", "rint", "-"])),
             (_, true) => format!("{a} {} {b}", self.pick(&["+", "-", "*", "*", "/"])),
             (3, _) => format!("{}({a})", self.pick(&["~", "-", "clz", "popcount"])),
             (4, _) => format!("{}({a}, {b})", self.pick(&["min", "max", "rotate", "mul_hi"])),
             (5, _) if ty.lanes == 1 => format!("helper({a}, {b})"),
-            _ => format!("{a} {} {b}", self.pick(&["+", "+", "-", "*", "^", "&", "|", "<<", ">>", "/", "%"])),
+            _ => format!(
+                "{a} {} {b}",
+                self.pick(&["+", "+", "-", "*", "^", "&", "|", "<<", ">>", "/", "%"])
+            ),
         };
         format!("({ty})({text})")
     }
 
     fn condition(&mut self, depth: u32) -> String {
         match self.below(7) {
-            0 if depth > 0 => format!("({} {} {})", self.condition(depth - 1), self.pick(&["&&", "||"]), self.condition(0)),
+            0 if depth > 0 => format!(
+                "({} {} {})",
+                self.condition(depth - 1),
+                self.pick(&["&&", "||"]),
+                self.condition(0)
+            ),
             1 => self.uniform_test(),
             2 | 3 => format!("({})", self.bounds_test()),
             4 => format!("({} & {})", self.expression(INT, depth), self.pick(&[1, 3, 8])),
             _ => {
                 let ty = self.any_type().scalar();
-                format!("({} {} {})", self.expression(ty, depth), self.pick(&["<", ">", "<=", "!="]), self.expression(ty, 0))
+                format!(
+                    "({} {} {})",
+                    self.expression(ty, depth),
+                    self.pick(&["<", ">", "<=", "!="]),
+                    self.expression(ty, 0)
+                )
             }
         }
     }
@@ -213,7 +275,11 @@ impl Generator {
     }
 
     fn output(&mut self, slot: u64) -> String {
-        if self.outputs_together { format!("out[id * {OUTPUTS} + {slot}]") } else { format!("out[{slot} * total + id]") }
+        if self.outputs_together {
+            format!("out[id * {OUTPUTS} + {slot}]")
+        } else {
+            format!("out[{slot} * total + id]")
+        }
     }
 
     fn block(&mut self, context: Context) -> String {
@@ -226,17 +292,25 @@ impl Generator {
         let counter = format!("i{}", self.counters.len());
         let is_uniform = self.below(2) == 0;
         let (start, end, step) = match self.below(3) {
-            _ if is_uniform => ("0".into(), format!("({} & 7)", self.uniform()), self.pick(&["1", "1", "2"])),
+            _ if is_uniform => {
+                ("0".into(), format!("({} & 7)", self.uniform()), self.pick(&["1", "1", "2"]))
+            }
             0 => ("id".into(), format!("total * 3 + {}", self.small()), "total"),
             1 if self.uses_groups => ("lid".into(), "size * 2 + (p & 15)".into(), "size"),
-            _ => (format!("({} & 1)", self.leaf(INT)), format!("({} & 7)", self.expression(INT, 0)), "1"),
+            _ => (
+                format!("({} & 1)", self.leaf(INT)),
+                format!("({} & 7)", self.expression(INT, 0)),
+                "1",
+            ),
         };
         self.counters.push(counter.clone());
         let is_uniform = is_uniform && context.is_uniform;
         let may_break = !is_uniform || self.below(2) == 0;
         let body = self.block(Context { is_uniform: !may_break, may_break, ..context });
         self.counters.pop();
-        format!("for (int {counter} = {start}, end = {end}; {counter} < end; {counter} += {step}) {body}")
+        format!(
+            "for (int {counter} = {start}, end = {end}; {counter} < end; {counter} += {step}) {body}"
+        )
     }
 
     fn exchange(&mut self) -> String {
@@ -249,7 +323,9 @@ impl Generator {
         };
         let reader = self.pick(&["", "", "if (lx == 0)", "if (lx < q)"]);
         let (element, index) = (self.variables[at as usize].element, self.index(1));
-        format!("shared[lid] = {shown}; {barrier} {between} {reader} v{at} += ({element})shared[(uint){index} % size]; {barrier}")
+        format!(
+            "shared[lid] = {shown}; {barrier} {between} {reader} v{at} += ({element})shared[(uint){index} % size]; {barrier}"
+        )
     }
 
     fn statement(&mut self, context: Context) -> String {
@@ -261,38 +337,73 @@ impl Generator {
             2 => format!("{} = {};", self.own_element(), self.expression(INT, 1)),
             3 => {
                 let slot = self.below(OUTPUTS);
-                format!("{} {} {};", self.output(slot), self.pick(&["=", "+=", "^="]), self.expression(INT, 1))
+                format!(
+                    "{} {} {};",
+                    self.output(slot),
+                    self.pick(&["=", "+=", "^="]),
+                    self.expression(INT, 1)
+                )
             }
             4 => match self.below(3) {
                 0 => format!("bytes[id] = {};", self.expression(INT, 1)),
-                1 => format!("vstore4({}, total + id, bytes);", self.expression(Type { element: "uchar", lanes: 4 }, 1)),
+                1 => format!(
+                    "vstore4({}, total + id, bytes);",
+                    self.expression(Type { element: "uchar", lanes: 4 }, 1)
+                ),
                 _ => format!("bytes[2 * total - 1 - id] += {};", self.expression(INT, 0)),
             },
             5 => {
-                let (kind, name) = self.pick(&[(0, "add"), (0, "sub"), (1, "xor"), (2, "max"), (3, "min")]);
+                let (kind, name) =
+                    self.pick(&[(0, "add"), (0, "sub"), (1, "xor"), (2, "max"), (3, "min")]);
                 let place = if self.below(2) == 0 { self.uniform() } else { self.index(0) };
-                format!("atomic_{name}(&counts[{kind} * 4 + ({place} & 3)], {});", self.expression(INT, 0))
+                format!(
+                    "atomic_{name}(&counts[{kind} * 4 + ({place} & 3)], {});",
+                    self.expression(INT, 0)
+                )
             }
-            6 if context.may_break => format!("if {} {};", self.condition(1), self.pick(&["break", "continue"])),
-            7 if !self.uses_barriers && self.below(3) == 0 => format!("if {} {};", self.condition(0), self.pick(&["return", "goto done"])),
-            8 if ty.lanes > 1 => format!("v{at}.s{:x} = {};", self.below(ty.lanes), self.expression(ty.scalar(), 1)),
+            6 if context.may_break => {
+                format!("if {} {};", self.condition(1), self.pick(&["break", "continue"]))
+            }
+            7 if !self.uses_barriers && self.below(3) == 0 => {
+                format!("if {} {};", self.condition(0), self.pick(&["return", "goto done"]))
+            }
+            8 if ty.lanes > 1 => {
+                format!("v{at}.s{:x} = {};", self.below(ty.lanes), self.expression(ty.scalar(), 1))
+            }
             11 | 12 => format!("if {} {}", self.condition(1), self.block(divergent)),
-            13 => format!("if {} {} else {}", self.condition(1), self.block(divergent), self.block(divergent)),
-            14 => format!("if {} {} else {}", self.uniform_test(), self.block(context), self.block(context)),
+            13 => format!(
+                "if {} {} else {}",
+                self.condition(1),
+                self.block(divergent),
+                self.block(divergent)
+            ),
+            14 => format!(
+                "if {} {} else {}",
+                self.uniform_test(),
+                self.block(context),
+                self.block(context)
+            ),
             15..=17 => self.counted_loop(context),
             18 => {
-                let (inner, mut text) = (Context { may_break: false, ..divergent }, format!("switch ({} & 3) {{", self.leaf(INT)));
+                let (inner, mut text) = (
+                    Context { may_break: false, ..divergent },
+                    format!("switch ({} & 3) {{", self.leaf(INT)),
+                );
                 for label in ["case 0", "default", "case 2"] {
-                    write!(text, "{label}: {} {}", self.block(inner), self.pick(&["break;", ""])).unwrap();
+                    write!(text, "{label}: {} {}", self.block(inner), self.pick(&["break;", ""]))
+                        .unwrap();
                 }
                 text + "}"
             }
             19 => {
                 // A loop with two ways in.
                 self.labels += 1;
-                let (label, test, inner) = (self.labels, self.condition(0), Context { may_break: false, ..divergent });
+                let (label, test, inner) =
+                    (self.labels, self.condition(0), Context { may_break: false, ..divergent });
                 let (first, second) = (self.block(inner), self.block(inner));
-                format!("{{ int n = 0; if {test} goto l{label}; for (; n < 2 + (x & 1); n++) {{ {first} l{label}: {second} }} }}")
+                format!(
+                    "{{ int n = 0; if {test} goto l{label}; for (; n < 2 + (x & 1); n++) {{ {first} l{label}: {second} }} }}"
+                )
             }
             _ => format!("v{at} {} {};", self.pick(&["=", "+="]), self.expression(ty, 2)),
         }
@@ -311,17 +422,25 @@ impl Generator {
                 _ => self.pick(&[1, 2]),
             };
             let groups = if d == 0 { self.pick(&[1, 2, 3, 5]) } else { self.pick(&[1, 2]) };
-            range.global[d] = local[d] * groups + if is_ragged { self.below(3) as usize } else { 0 };
-            range.offset[d] = if self.below(8) == 0 { self.pick(&[1, 8, 1000, 1 << 31]) } else { 0 };
+            range.global[d] =
+                local[d] * groups + if is_ragged { self.below(3) as usize } else { 0 };
+            range.offset[d] =
+                if self.below(8) == 0 { self.pick(&[1, 8, 1000, 1 << 31]) } else { 0 };
         }
         NdRange { local: (self.below(8) > 0).then_some(local), ..range }
     }
 
     fn kernel(&mut self) -> String {
-        let mut text = String::from("int helper(int a, int b) { for (int i = 0; i < (b & 3); i++) a = a * 3 + i; return a; }\n");
+        let mut text = String::from(
+            "int helper(int a, int b) { for (int i = 0; i < (b & 3); i++) a = a * 3 + i; return a; }\n",
+        );
         for element in ["uint", "uchar", "short", "long"] {
             writeln!(text, "int sum_{element}2({element}2 v) {{ return v.x - 3 * v.y; }}").unwrap();
-            writeln!(text, "int sum_{element}4({element}4 v) {{ return v.x - 3 * v.y + (v.z ^ v.w); }}").unwrap();
+            writeln!(
+                text,
+                "int sum_{element}4({element}4 v) {{ return v.x - 3 * v.y + (v.z ^ v.w); }}"
+            )
+            .unwrap();
         }
         text += "kernel void k(global const uint *in, global int *out, global uchar *bytes, global int *counts, int p, int q) {\n\
             int x = get_global_id(0) - get_global_offset(0), y = get_global_id(1) - get_global_offset(1);\n\
@@ -336,7 +455,11 @@ impl Generator {
         }
         for at in 0..2 + self.below(4) {
             let ty = self.any_type();
-            let initial = if at == 0 { format!("({ty})(({})id)", ty.element) } else { self.expression(ty, 0) };
+            let initial = if at == 0 {
+                format!("({ty})(({})id)", ty.element)
+            } else {
+                self.expression(ty, 0)
+            };
             writeln!(text, "{ty} v{at} = {initial};").unwrap();
             self.variables.push(ty);
         }
@@ -347,10 +470,20 @@ impl Generator {
         text += "done:\n";
         for (at, ty) in (0..).zip(self.variables.clone()) {
             for lane in 0..ty.lanes {
-                let value = if ty.lanes == 1 { format!("v{at}") } else { format!("v{at}.s{lane:x}") };
-                let bits = if ty.is_float() { format!("({value} == {value} ? as_long((double){value}) : 1)") } else { format!("(long){value}") };
+                let value =
+                    if ty.lanes == 1 { format!("v{at}") } else { format!("v{at}.s{lane:x}") };
+                let bits = if ty.is_float() {
+                    format!("({value} == {value} ? as_long((double){value}) : 1)")
+                } else {
+                    format!("(long){value}")
+                };
                 let output = self.output((at + lane) % OUTPUTS);
-                writeln!(text, "{output} {} {bits} + ({bits} >> 32);", if lane == 0 && at % 2 == 0 { "=" } else { "+=" }).unwrap();
+                writeln!(
+                    text,
+                    "{output} {} {bits} + ({bits} >> 32);",
+                    if lane == 0 && at % 2 == 0 { "=" } else { "+=" }
+                )
+                .unwrap();
             }
         }
         text + "}\n"
@@ -359,7 +492,16 @@ impl Generator {
 
 pub fn case(seed: u64) -> Case {
     let (variables, counters) = Default::default();
-    let mut generator = Generator { state: seed.wrapping_mul(0x2545_f491_4f6c_dd1d), variables, counters, labels: 0, uses_groups: false, uses_barriers: false, outputs_together: false, input_words: 0 };
+    let mut generator = Generator {
+        state: seed.wrapping_mul(0x2545_f491_4f6c_dd1d),
+        variables,
+        counters,
+        labels: 0,
+        uses_groups: false,
+        uses_barriers: false,
+        outputs_together: false,
+        input_words: 0,
+    };
     generator.uses_barriers = generator.below(3) == 0;
     generator.uses_groups = generator.uses_barriers || generator.below(2) == 0;
     generator.outputs_together = generator.below(2) == 0;
@@ -367,7 +509,9 @@ pub fn case(seed: u64) -> Case {
     let range = generator.range();
     let total = range.global.iter().product::<usize>() as u64;
     let sizes = [4 * generator.input_words, 4 * OUTPUTS * total, 8 * total, 64];
-    let mut inputs: Vec<Input> = sizes.map(|size| Input::Buffer((0..size).map(|_| generator.below(256) as u8).collect())).into();
+    let mut inputs: Vec<Input> = sizes
+        .map(|size| Input::Buffer((0..size).map(|_| generator.below(256) as u8).collect()))
+        .into();
     inputs.extend([(); 2].map(|()| Input::Int(generator.pick(&[-2, 0, 1, 3, 8, 13, 40]))));
     Case { source: generator.kernel(), range, inputs }
 }

@@ -14,7 +14,9 @@ fn random_kernels_agree_on_every_path() {
     let (next, end) = (AtomicU64::new(first.parse().unwrap()), end.parse::<u64>().unwrap());
     let failures = std::sync::Mutex::new(Vec::new());
     let work = || {
-        while let seed = next.fetch_add(1, Ordering::Relaxed) && seed < end {
+        while let seed = next.fetch_add(1, Ordering::Relaxed)
+            && seed < end
+        {
             let case = case(seed);
             if std::env::var_os("SHOW").is_some() {
                 eprintln!("// seed {seed}: {:?}\n{}", case.range, case.source);
@@ -32,7 +34,8 @@ fn random_kernels_agree_on_every_path() {
         }
     };
     std::thread::scope(|scope| {
-        (0..std::thread::available_parallelism().unwrap().get()).for_each(|_| _ = scope.spawn(work));
+        (0..std::thread::available_parallelism().unwrap().get())
+            .for_each(|_| _ = scope.spawn(work));
     });
     assert_eq!(failures.into_inner().unwrap(), [], "these seeds failed");
 }

@@ -11,9 +11,11 @@ mod carry;
 mod cuts;
 mod flow;
 pub mod frame;
+mod interchange;
 mod invariant;
 mod item;
 mod layout;
+mod lockstep;
 mod regions;
 mod shape;
 pub mod spec;
@@ -169,6 +171,17 @@ impl<'a> Coalescer<'a> {
         {
             item = opt::scalarise(&item);
         }
+        let mut has_far_strides = false;
+        if self.plan.thorough && across && !Cfg::new(&item).loops.is_empty() {
+            if lockstep::split_staggered_loops(&mut item) {
+                optimiser.run(&mut item);
+            }
+            self.narrow(&mut item);
+            let cfg = Cfg::new(&item);
+            opt::place(&mut item, &cfg);
+            has_far_strides = interchange::interchange(&mut item, self.plan.interchange);
+            opt::check("interchange", &item);
+        }
         let most_items = match private_bytes {
             0 => 64,
             _ if !across => 1,
@@ -231,9 +244,9 @@ impl<'a> Coalescer<'a> {
         };
         let decisions = Decisions {
             is_across: across,
-            is_interchanged: false,
+            is_interchanged: has_far_strides && plan.interchange,
             is_streaming: plan.stream,
-            has_far_strides: false,
+            has_far_strides,
             has_rows: self.spec.geometry.grouping.size().is_none_or(|size| size[1] > 1)
                 && layouts.iter().any(|layout| layout.parts() > 1),
             may_stream: across && rows.insts().any(is_wide_store),

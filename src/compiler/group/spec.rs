@@ -119,5 +119,5 @@ impl Plan {
         interchange: false,
         stream: false,
     };
-    pub const THOROUGH: Self = Self { thorough: true, ..Self::QUICK };
+    pub const THOROUGH: Self = Self { thorough: true, interchange: true, ..Self::QUICK };
 }

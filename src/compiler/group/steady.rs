@@ -27,7 +27,7 @@ pub fn separate_shared_steps(function: &mut Function) {
             let zero = function.constant(ty, 0);
             for &from in cfg.predecessors(data.header) {
                 let passed = if cfg.contains(of, from) { further } else { zero };
-                function[from].exit.edges_mut()[0].args.push(passed);
+                function.pass(from, data.header, passed);
             }
             let whole = function.add_value(op, ty, &[counter.initial, distance], line);
             function[data.header].insts.insert(0, whole);

@@ -293,6 +293,12 @@ impl Function {
         Some(Place { pointer: args[0], access, ty, is_masked })
     }
 
+    /// Adds an argument to the edges from one block to another.
+    pub fn pass(&mut self, from: Block, to: Block, arg: Value) {
+        let edges = self[from].exit.edges_mut().iter_mut();
+        edges.filter(|edge| edge.to == to).for_each(|edge| edge.args.push(arg));
+    }
+
     /// Puts a new, empty block on the edge between two blocks.
     pub fn split_edge(&mut self, from: Block, to: Block) -> Block {
         let between = self.add_block(&[]);

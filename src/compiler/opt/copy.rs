@@ -17,6 +17,9 @@ pub enum LoopPlan {
     Repeat(u32),
     /// Moves the header's exit test to the end, with a copy before the loop.
     Rotate,
+    /// Runs a copy for as long as this value, from the loop's one latch, holds. It must imply that
+    /// the latch goes on.
+    Split(Value),
 }
 
 /// What a copy changes. Each source value becomes one or more pieces.
@@ -98,6 +101,7 @@ pub fn copy_into(
         slots: SecondaryMap::new(),
         rotated: SecondaryMap::new(),
         repeating: None,
+        splitting: None,
     };
     copier.bind(from.params(), args);
     copier.body(from.entry());
@@ -124,6 +128,8 @@ struct Copier<'a> {
     rotated: SecondaryMap<Block, Option<Block>>,
     /// The header of a loop whose exit is known not to be taken in this copy of its body.
     repeating: Option<Block>,
+    /// The header of a loop whose first copy is being made, its test, and where that copy starts.
+    splitting: Option<(Block, Value, Label)>,
 }
 
 impl Copier<'_> {
@@ -177,6 +183,15 @@ impl Copier<'_> {
                 }
             }
             plan => {
+                if let LoopPlan::Split(test) = plan
+                    && self.open_loop(header, header)
+                {
+                    let again = self.labels[header].take().expect("the loop was just opened");
+                    let outer = self.splitting.replace((header, test, again));
+                    self.body(header);
+                    self.blocks(rest.clone());
+                    self.splitting = outer;
+                }
                 let peeled = if let LoopPlan::Peel(count) = plan { count } else { 0 };
                 for _ in 0..peeled {
                     if self.block(header) {
@@ -263,6 +278,15 @@ impl Copier<'_> {
             let args: SmallVec<[Args; 3]> = inst.args.iter().map(|&arg| self.get(arg)).collect();
             self.b.line = if self.call_line != 0 { self.call_line } else { inst.line };
             self.pieces[value] = self.translate(value, &args);
+        }
+        if let Some((header, test, again)) = self.splitting
+            && let Some(back) = data.exit.edges().iter().find(|edge| edge.to == header)
+        {
+            let (test, args, rest) = (self.get(test)[0], self.passed(&back.args), self.b.label());
+            self.b.goto_if(test, (again, &args), (rest, &[]));
+            if self.b.enter(rest).is_none() {
+                return;
+            }
         }
         match &data.exit {
             Exit::Branch(condition, edges) => {

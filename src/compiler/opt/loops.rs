@@ -19,7 +19,7 @@ pub struct UnrollBudget {
 const MOST_TRIPS: u32 = 128;
 const LARGEST_ROTATED_TEST: u32 = 24;
 
-struct Plans(SecondaryMap<Loop, Option<LoopPlan>>);
+pub struct Plans(SecondaryMap<Loop, Option<LoopPlan>>);
 
 impl Rewrite for Plans {
     fn inst(&mut self, _: &mut Builder, _: &Function, _: Value, _: &[Args]) -> Option<Args> {
@@ -31,7 +31,8 @@ impl Rewrite for Plans {
     }
 }
 
-fn apply(
+/// Copies the function with the plans that `choose` gives, inner loops first, if it gives any.
+pub fn apply(
     function: &mut Function,
     mut choose: impl FnMut(&Function, &Cfg, Loop, &Plans) -> Option<LoopPlan>,
 ) -> bool {

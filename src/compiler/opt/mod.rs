@@ -19,6 +19,7 @@ mod promote;
 mod reducible;
 mod scalarise;
 pub mod ssa;
+pub mod walk;
 
 pub use clean::{Aliases, clean, drop_dead, drop_unreachable};
 pub use place::place;

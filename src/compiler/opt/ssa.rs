@@ -66,9 +66,7 @@ impl Variable<'_> {
                     Some(&written) => written,
                     None => self.find(function, from, &mut unfilled),
                 };
-                for edge in function[from].exit.edges_mut().iter_mut().filter(|e| e.to == merge) {
-                    edge.args.push(arg);
-                }
+                function.pass(from, merge, arg);
             }
         }
         value
