@@ -16,6 +16,7 @@ pub enum Input {
     Int(i32),
 }
 
+#[derive(Clone)]
 pub struct Case {
     pub source: String,
     pub range: NdRange,
@@ -64,9 +65,9 @@ impl Fenced {
 }
 
 impl Case {
-    pub fn build(&self) -> Arc<Program> {
+    pub fn build(&self) -> Result<Arc<Program>, String> {
         let built = Program::build(self.source.as_bytes(), b"-cl-std=CL3.0 -w", &NoFiles);
-        Arc::new(built.unwrap_or_else(|failure| panic!("{}\n{}", self.source, failure.log)))
+        built.map(Arc::new).map_err(|failure| failure.log)
     }
 
     /// The buffers afterwards. `pick` may change the launch, or decline to run it.
@@ -105,7 +106,7 @@ impl Case {
         &self,
         tries: impl Fn(Simd, usize) -> bool,
     ) -> Result<Vec<Vec<u8>>, String> {
-        let program = self.build();
+        let program = self.build()?;
         let interpreter = Executable::limited_to(program.clone(), Simd::Interpret);
         let expected = self.run(&interpreter, true, Some).unwrap();
         for simd in [Simd::Bits256, Simd::Bits128, Simd::Scalar] {
