@@ -1,0 +1,112 @@
+//! The workloads that the benchmark races and the tests check.
+//!
+//! Each is a kernel in `kernels/`, written as for a GPU, and a function that describes a [`Job`]:
+//! seeded inputs, launches, and the result that independent host code expects. To add one, write
+//! those two and a row of [`WORKLOADS`].
+#![allow(dead_code, reason = "the benchmark and the tests each use their own part")]
+
+/// The named files of `kernels/`, as one source.
+macro_rules! kernels {
+    ($($name:literal),+) => { concat!($(include_str!(concat!("kernels/", $name, ".cl"))),+) };
+}
+
+mod algebra;
+mod ciphers;
+mod finance;
+mod grids;
+pub mod job;
+pub mod loaded;
+mod pictures;
+mod primitives;
+mod search;
+mod spectral;
+
+use job::{DRIVERS_CHOICE, Job};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Set {
+    /// The classic samples of the GPU vendors' kits.
+    Core,
+    /// The other dwarfs of parallel computing.
+    Wide,
+    /// Written after the optimiser was tuned, to show whether it is general.
+    Late,
+}
+
+impl Set {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Core => "core",
+            Self::Wide => "wide",
+            Self::Late => "late",
+        }
+    }
+}
+
+pub struct Workload {
+    pub name: &'static str,
+    pub set: Set,
+    /// Takes the problem size and the number of work-items in a group.
+    pub job: fn(usize, usize) -> Job,
+    /// The size that is raced, and then the others of a sweep.
+    pub sizes: &'static [usize],
+    /// Sizes that even an interpreter finishes quickly.
+    pub small_sizes: &'static [usize],
+    /// The program's own group size, and then the others that it allows.
+    pub groups: &'static [usize],
+}
+
+pub fn named(name: &str) -> &'static Workload {
+    WORKLOADS.iter().find(|workload| workload.name == name).expect("the name of a workload")
+}
+
+const ANY: &[usize] = &[256, 64, 100, 1024, DRIVERS_CHOICE];
+const ANY_GIVEN: &[usize] = &[256, 64, 100, 1024];
+const POWERS: &[usize] = &[256, 16, 64, 1024];
+const K: usize = 1 << 10;
+const M: usize = 1 << 20;
+
+macro_rules! workloads {
+    ($($set:ident $module:ident::$name:ident, $sizes:expr, $small:expr, $groups:expr;)*) => {
+        pub const WORKLOADS: &[Workload] = &[$(Workload {
+            name: stringify!($name),
+            set: Set::$set,
+            job: $module::$name,
+            sizes: &$sizes,
+            small_sizes: &$small,
+            groups: $groups,
+        }),*];
+    };
+}
+
+workloads! {
+    Core algebra::vector_add,          [8 * M, 64 * K, M],     [1, 3001],     ANY;
+    Core spectral::dct,                [2048, 256, 1024],      [32, 64],      &[64, 128, 256];
+    Core pictures::sobel,              [1536, 256, 3072],      [5, 45],       ANY;
+    Core ciphers::aes,                 [256 * K, 16 * K, M],   [1, 300],      ANY;
+    Core finance::black_scholes,       [2 * M, 64 * K, 8 * M], [7, 1500],     ANY;
+    Core finance::black_scholes_async, [2 * M, 64 * K, 8 * M], [7, 2500],     ANY_GIVEN;
+    Core algebra::transpose,           [2048, 512, 3000],      [3, 50],       ANY_GIVEN;
+    Core algebra::matmul_tiled,        [512, 128, 768],        [32, 64],      POWERS;
+    Core primitives::reduction,        [4 * M, 64 * K, M],     [5, 3001],     POWERS;
+    Core grids::stencil,               [2048, 512, 3000],      [2, 50],       ANY;
+    Core grids::weather,               [96, 32, 160],          [3, 9],        &[DRIVERS_CHOICE];
+    Core search::solver,               [10, 11, 12, 13, 14],   [8],           &[64, 10, DRIVERS_CHOICE];
+
+    Wide grids::nbody,                 [4 * K, K, 8 * K],      [3, 70],       &[256, 16, 64, 100];
+    Wide pictures::mandelbrot,         [768, 256, 1536],       [13, 32],      ANY;
+    Wide primitives::histogram,        [4 * M, 256 * K, M],    [9, 5001],     ANY_GIVEN;
+    Wide algebra::dot_product,         [4 * M, 256 * K, M],    [9, 9001],     POWERS;
+    Wide ciphers::arx_hash,            [256 * K, 16 * K, M],   [1, 300],      ANY;
+    Wide algebra::spmv,                [256 * K, 16 * K, M],   [3, 700],      ANY;
+    Wide algebra::matmul_naive,        [512, 128, 768],        [3, 37],       ANY;
+    Wide spectral::fft,                [1024, 64, 4096],       [1, 3],        &[256, 16, 64, 100];
+    Wide primitives::scan,             [2 * M, 64 * K, 8 * M], [5, 2500],     POWERS;
+    Wide primitives::bitonic_sort,     [128 * K, 16 * K, M],   [32, 1024],    POWERS;
+    Wide search::bfs,                  [256 * K, 16 * K, M],   [6, 900],      ANY;
+    Wide search::alignment,            [2048, 512, 3072],      [64, 128],     &[32, 16, 64];
+    Wide search::kmeans,               [256 * K, 16 * K, M],   [3, 150],      ANY;
+    Wide finance::monte_carlo,         [32 * K, 4 * K, 128 * K], [3, 110],    ANY;
+    Wide pictures::ray_march,          [512, 128, 1024],       [11, 24],      ANY;
+    Wide pictures::rotate_image,       [1024, 256, 2048],      [3, 40],       ANY;
+}
