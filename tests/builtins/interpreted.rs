@@ -1,6 +1,6 @@
 //! Calls one built-in in the IR interpreter, as defined for any set of CPU features.
 
-use sandhill::compiler::builtins::{self, Mode, Overload, Ty};
+use sandhill::compiler::builtins::{self, Element, Mode, Number, Overload, Ty};
 use sandhill::compiler::ir::interpret::{Environment, Lanes, WorkItem};
 use sandhill::compiler::ir::{
     Access, Builder, Function, Module, Query, Service, SlotData, Space, Symbol, Type,
@@ -65,6 +65,28 @@ impl Interpreted {
         lanes
     }
 
+    /// The form of `name` whose first argument has this type, on each kind of CPU.
+    pub fn on_each_cpu(name: &str, element: Element, lanes: u8) -> [Self; 2] {
+        let first = Ty::Number(Number { element, lanes });
+        let forms = builtins::overloads(name, Mode::default());
+        let form = forms.iter().find(|form| form.params[0] == first).expect(name);
+        [RICH, PLAIN].map(|cpu| Self::new(name, form, Mode::default(), cpu))
+    }
+
+    /// The element types of the arguments that `call` takes.
+    pub fn elements(&self) -> Vec<Element> {
+        self.overload.params.iter().filter_map(number_in).map(|number| number.element).collect()
+    }
+
+    pub fn result(&self) -> Element {
+        number_in(&self.overload.result).expect("a number").element
+    }
+
+    /// Sets what a pointer argument points to.
+    pub fn point_at(&mut self, bits: u64) {
+        self.store(POINTEE, 8, bits);
+    }
+
     /// `call` for scalar arguments.
     pub fn apply(&mut self, given: &[u64]) -> Vec<u64> {
         self.call(&given.chunks(1).collect::<Vec<_>>())
@@ -111,8 +133,9 @@ impl Environment for Interpreted {
     }
 }
 
-/// The form of `name` whose result has this many lanes and whose first argument is of `element`.
-pub fn overload(name: &str, element: builtins::Element, lanes: u8) -> Option<Overload> {
-    let first = Ty::Number(builtins::Number { element, lanes });
-    builtins::overloads(name, Mode::default()).into_iter().find(|form| form.params[0] == first)
+pub fn number_in(ty: &Ty) -> Option<Number> {
+    match ty {
+        Ty::Number(number) => Some(*number),
+        _ => None,
+    }
 }

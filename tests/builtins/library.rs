@@ -1,7 +1,8 @@
 //! What holds for the library as a whole.
 
-use crate::interpreted::{PLAIN, RICH};
-use sandhill::compiler::builtins::{self, Mode};
+use crate::interpreted::{Interpreted, PLAIN, RICH, number_in};
+use crate::samples::{Random, edges, is_same, to_number};
+use sandhill::compiler::builtins::{self, Mode, Ty};
 use sandhill::compiler::ir::{self, Cast, Op};
 use std::collections::HashSet;
 
@@ -45,4 +46,54 @@ fn near_misses_are_not_built_ins() {
     }
     assert!(builtins::define(&"sin".into()).is_none());
     assert!(builtins::define(&"@sin(int)".into()).is_none());
+}
+
+/// Rare paths are taken for all lanes or none, and must not disturb the lanes that are ordinary.
+#[test]
+fn vector_forms_agree_with_scalar_forms() {
+    let across_lanes = ["normalize", "fast_normalize", "select"];
+    let mut random = Random::default();
+    let mut compared = 0;
+    for name in builtins::names().iter().filter(|name| !across_lanes.contains(&name.as_str())) {
+        let forms = builtins::overloads(name, Mode::default());
+        let resized = |ty: Ty, lanes| match ty {
+            Ty::Number(number) => Ty::Number(builtins::Number { lanes, ..number }),
+            Ty::Pointer { to, space, writes } => {
+                Ty::Pointer { to: builtins::Number { lanes, ..to }, space, writes }
+            }
+            other => other,
+        };
+        // Truth is 1 in a scalar and -1 in a vector.
+        let is_test = name.starts_with("is") || name == "signbit";
+        for scalar in
+            forms.iter().filter(|form| number_in(&form.result).is_some_and(|n| n.lanes == 1))
+        {
+            let params: Vec<_> = scalar.params.iter().map(|&param| resized(param, 3)).collect();
+            let result = resized(scalar.result, 3);
+            let wide = forms.iter().find(|form| form.params == params && form.result == result);
+            let Some(vector) = wide.filter(|_| !is_test) else { continue };
+            let [mut one, mut three] =
+                [scalar, vector].map(|form| Interpreted::new(name, form, Mode::default(), PLAIN));
+            let elements = one.elements();
+            for _ in 0..60 {
+                let mut lane = |element| match random.below(3) {
+                    0 => edges(element)[random.below(edges(element).len() as u64) as usize],
+                    _ => random.value(element),
+                };
+                let args: Vec<_> = elements.iter().map(|&ty| [(); 3].map(|()| lane(ty))).collect();
+                let got = three.call(&args.iter().map(|lanes| &lanes[..]).collect::<Vec<_>>());
+                for lane in 0..3 {
+                    let want = one.apply(&args.iter().map(|lanes| lanes[lane]).collect::<Vec<_>>());
+                    for (index, &want) in want.iter().enumerate() {
+                        let got = got[3 * index + lane];
+                        let [a, b] = [got, want].map(|bits| to_number(one.result(), bits));
+                        let agree = got == want || (a.is_nan() && is_same(a, b));
+                        assert!(agree, "{name}{args:x?}, lane {lane}: {got:x}, not {want:x}");
+                    }
+                }
+            }
+            compared += 1;
+        }
+    }
+    assert!(compared > 300, "only {compared} forms were compared");
 }

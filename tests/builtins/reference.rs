@@ -1,5 +1,6 @@
 //! The math functions as MPFR computes them, each with the specification's bound.
 
+use crate::samples::is_same;
 use rug::Float;
 use rug::float::{Round, Special};
 use rug::ops::Pow;
@@ -103,9 +104,12 @@ fn last_place(element: Element, number: &Float) -> (i32, i32) {
 /// `exact` as a value of a floating type.
 pub fn rounded(element: Element, exact: &Float, mode: Round) -> f64 {
     let (place, limit) = last_place(element, exact);
-    let Some((steps, _)) = (exact.clone() >> place).to_integer_round(mode) else {
+    if !exact.is_finite() {
         return exact.to_f64();
-    };
+    }
+    // Far past overflow, the count of steps would fill the memory.
+    let steps = (exact.clone() >> place).clamp(&-1e30, &1e30);
+    let (steps, _) = steps.to_integer_round(mode).expect("a finite number");
     let magnitude = Float::with_val(PRECISION, steps.abs()) << place;
     let overflow = Float::with_val(PRECISION, 1) << limit;
     let outward = if exact.is_sign_negative() { Round::Down } else { Round::Up };
@@ -121,7 +125,7 @@ pub fn rounded(element: Element, exact: &Float, mode: Round) -> f64 {
 /// value, for a wrong sign, and for any error at all where the result `is_prescribed`.
 pub fn error(element: Element, got: f64, exact: &Float, is_prescribed: bool) -> f64 {
     let nearest = rounded(element, exact, Round::Nearest);
-    let is_same = got.to_bits() == nearest.to_bits() || (got.is_nan() && nearest.is_nan());
+    let is_same = is_same(got, nearest);
     if is_prescribed || !exact.is_normal() || (is_same && got.is_infinite()) {
         return if is_same { 0.0 } else { f64::INFINITY };
     }

@@ -1,8 +1,11 @@
 //! Seeded arguments, as the bits of IR lanes.
 
-use sandhill::compiler::builtins::Element;
+use sandhill::compiler::builtins::Element::{self, *};
 use sandhill::compiler::ir::eval;
 use std::f64::consts::{FRAC_PI_2, PI};
+
+pub const INTEGERS: [Element; 8] = [Char, UChar, Short, UShort, Int, UInt, Long, ULong];
+pub const FLOATS: [Element; 2] = [Float, Double];
 
 /// Multiplies the number of random samples, for a longer run.
 pub fn effort() -> usize {
@@ -23,6 +26,18 @@ pub fn held(element: Element, bits: u64) -> u64 {
 
 pub fn to_integer(element: Element, bits: u64) -> i128 {
     if element.is_unsigned() { bits.into() } else { element.scalar().signed(bits).into() }
+}
+
+/// The nearest value of an integer type.
+pub fn saturated(element: Element, number: i128) -> i128 {
+    let count = 1 << element.bits();
+    let least = if element.is_unsigned() { 0 } else { -count / 2 };
+    number.clamp(least, least + count - 1)
+}
+
+/// The same number, with the same sign of zero; or both NaN.
+pub fn is_same(a: f64, b: f64) -> bool {
+    a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan())
 }
 
 pub fn to_number(element: Element, bits: u64) -> f64 {
@@ -61,6 +76,16 @@ pub fn edge_cases(elements: &[Element]) -> Vec<Vec<u64>> {
     })
 }
 
+/// The edge cases, followed by `count` random ones.
+pub fn cases(elements: &[Element], count: usize) -> Vec<Vec<u64>> {
+    let mut random = Random::default();
+    let mut all = edge_cases(elements);
+    all.extend(
+        (0..count * effort()).map(|_| elements.iter().map(|&ty| random.value(ty)).collect()),
+    );
+    all
+}
+
 /// SplitMix64.
 #[derive(Default)]
 pub struct Random(u64);
@@ -92,7 +117,7 @@ impl Random {
             0 | 1 => return self.bits() & element.scalar().ones(),
             2 | 3 => self.within(1.0),
             4 | 5 => self.within(2.0 * PI),
-            6 => self.within(if element == Element::Float { 160.0 } else { 1100.0 }),
+            6 => self.within(if element == Float { 160.0 } else { 1100.0 }),
             7 => self.within(40.0),
             8 => self.within(8.0).round() / 2.0 + self.within(nearness),
             _ => self.within(1.0 / nearness).round() * FRAC_PI_2,

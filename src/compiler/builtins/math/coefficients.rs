@@ -305,32 +305,31 @@ pub const ATAN: Table = Table {
 };
 
 /// -ln(erfc x) / x.
-/// Off by 335% of 2^-24 and 190% of 2^-53.
+/// Off by 335% of 2^-24 and 266% of 2^-53.
 pub const ERF: Table = Table {
     single: &[0x3f906ebc, 0x3f22f88a, 0x3dd2d2d7, 0xbca23987, 0x3a869186, 0x3a1484f2, 0xb8e5407f],
     double: &[
         0x3ff20dd750429b6c,
-        0x3fe45f306dc9cb03,
-        0x3fba4f4e2a16a223,
-        0xbf939668579a5850,
-        0xbf2b6b72c0ec7662,
-        0x3f5bca7104b99ccd,
-        0xbf4356b02db9b5a6,
-        0x3efb4a0e7f9b7fd6,
-        0x3f10cf31eec940a0,
-        0xbefe6ef51bb1c289,
-        0x3ec402fd77902e61,
-        0x3ed0c63c6f1dca75,
-        0xbec76732c5df50b5,
-        0x3eb2423708ccaf0b,
-        0xbe93c32312709be3,
-        0x3e6e8efabdcbed75,
-        0xbe4017942cd637c4,
-        0x3e02d957d6266ab7,
-        0x3d95ff8adf219be7,
-        0xbd98a6d8b03c217a,
-        0x3d627d14bac73228,
-        0xbd13e59c702ef0cc,
+        0x3fe45f306dc9cc18,
+        0x3fba4f4e2a14c607,
+        0xbf93966856fa4b20,
+        0xbf2b6b76430a8ad9,
+        0x3f5bca73fc7bc763,
+        0xbf4356ca993c674c,
+        0x3efb544a4ec25aa3,
+        0x3f10c97497c47a5e,
+        0xbefe489f6cbcf72b,
+        0x3ec27e555f329d51,
+        0x3ed183ae1a8d3b57,
+        0xbec885b63d5d68ab,
+        0x3eb3939e46e9f043,
+        0xbe962d726db7118a,
+        0x3e72b40fdc2111c1,
+        0xbe47836f36968f3e,
+        0x3e1577f4f0b32724,
+        0xbddae9d90ae886dd,
+        0x3d94b008297d755f,
+        0xbd3d54a749708ad2,
     ],
 };
 

@@ -145,7 +145,10 @@ pub const ROWS: &[Row] = &[
     single(&["half_exp", "native_exp"], One(|x| exp::exp(x, &E, Quick))),
     single(&["half_exp2", "native_exp2"], One(|x| exp::exp(x, &TWO, Quick))),
     single(&["half_exp10", "native_exp10"], One(|x| exp::exp(x, &TEN, Quick))),
-    single(&["half_sin", "native_sin"], One(|x| trig::sin(x, Quick))),
-    single(&["half_cos", "native_cos"], One(|x| trig::cos(x, Quick))),
-    single(&["half_tan", "native_tan"], One(|x| trig::tan(x, Quick))),
+    single(&["half_sin"], One(|x| trig::sin(x, Full))),
+    single(&["native_sin"], One(|x| trig::sin(x, Quick))),
+    single(&["half_cos"], One(|x| trig::cos(x, Full))),
+    single(&["native_cos"], One(|x| trig::cos(x, Quick))),
+    single(&["half_tan"], One(|x| trig::tan(x, Full))),
+    single(&["native_tan"], One(|x| trig::tan(x, Quick))),
 ];

@@ -13,6 +13,11 @@ use crate::compiler::builtins::table::Pointer;
 use crate::compiler::ir::{Inlining, Space, Unary};
 use std::f64::consts;
 
+/// The quick forms stop where floats are a radian apart, so that a sine still stays within ±1.
+fn magnitude(x: V, grade: Grade) -> V {
+    if grade == Grade::Quick { x.abs().at_most(two_to(23)) } else { x.abs() }
+}
+
 /// `x - count * part * π`.
 fn subtract<'a>(x: V<'a>, count: V<'a>, part: f64, grade: Grade) -> V<'a> {
     let pieces = x.numbers(&PI);
@@ -34,7 +39,7 @@ fn or_if_huge<'a, const N: usize>(
 }
 
 pub fn sin(x: V, grade: Grade) -> V {
-    let a = x.abs();
+    let a = magnitude(x, grade);
     let turns = a.round_times(consts::FRAC_1_PI, 0);
     let usual = subtract(a, turns.number, 1.0, grade).flipped_if_odd(turns.low_bits);
     let [angle] = or_if_huge([usual], a, grade, || [fold(a, 0)]);
@@ -42,7 +47,7 @@ pub fn sin(x: V, grade: Grade) -> V {
 }
 
 pub fn cos(x: V, grade: Grade) -> V {
-    let a = x.abs();
+    let a = magnitude(x, grade);
     let turns = a.mad(consts::FRAC_1_PI, 0.5).round_times(1.0, 0);
     let usual = subtract(a, turns.number - 0.5, 1.0, grade).flipped_if_odd(turns.low_bits);
     let [angle] = or_if_huge([usual], a, grade, || [fold(a, 1)]);
@@ -50,7 +55,7 @@ pub fn cos(x: V, grade: Grade) -> V {
 }
 
 pub fn tan(x: V, grade: Grade) -> V {
-    let a = x.abs();
+    let a = magnitude(x, grade);
     let quarters = a.round_times(consts::FRAC_2_PI, 0);
     let angle = subtract(a, quarters.number, 0.5, grade).flipped_if_odd(quarters.low_bits);
     let usual = [angle, (quarters.low_bits << (x.width() - 1)).lt(0)];
