@@ -95,7 +95,7 @@ pub struct Mode {
 }
 
 /// Every form of `name`; none if it is not a built-in.
-pub fn overloads(name: &str, _mode: Mode) -> Vec<Overload> {
+pub fn overloads(name: &str, _: Mode) -> Vec<Overload> {
     rows_named(name).flat_map(|(row, suffixes)| row.overloads(suffixes)).collect()
 }
 

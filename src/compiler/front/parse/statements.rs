@@ -228,7 +228,9 @@ impl Parser<'_, '_> {
                     }
                     (Some(Switch { default: default @ None, .. }), None) => *default = Some(label),
                     _ => {
-                        return self.check.error(token.pos, "this 'switch' already has a 'default'");
+                        return self
+                            .check
+                            .error(token.pos, "this 'switch' already has a 'default'");
                     }
                 }
             }
