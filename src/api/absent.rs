@@ -3,7 +3,6 @@
 //! Each checks its objects, and then fails in the way that the specification gives for that case.
 
 use super::prelude::*;
-use crate::runtime::context::position;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::program::Program;
 
@@ -36,7 +35,8 @@ pub fn clSetDefaultDeviceCommandQueue(
     device: Handle<Device>,
     _queue: Handle<Queue>,
 ) -> Result {
-    position(&context.get()?.devices, &*device.get()?)?;
+    let context = context.get()?;
+    device.get()?.nearest_in(&context.devices)?;
     lacks("queues on the device")
 }
 

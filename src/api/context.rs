@@ -6,7 +6,7 @@ use super::prelude::*;
 use super::properties::Properties;
 use super::reply::unknown;
 use crate::runtime::callbacks::Callback;
-use crate::runtime::context::{Listener, position};
+use crate::runtime::context::Listener;
 use crate::runtime::error::Code;
 use crate::runtime::platform::Platform;
 use std::ptr::null;
@@ -61,7 +61,7 @@ pub fn clCreateContext(
     let (properties, listener) = (read_properties(properties)?, listener(callback, data)?);
     let mut distinct = Vec::new();
     for device in share_all(devices.nonempty_list(count, "the device list")?)? {
-        if position(&distinct, &device).is_err() {
+        if device.place_in(&distinct).is_none() {
             distinct.push(device);
         }
     }

@@ -6,7 +6,6 @@ use super::prelude::*;
 use super::reply::{create_all, unknown};
 use crate::compiler::ir::Space;
 use crate::compiler::program::{self as compiler, ImageAccess, ImageKind, Param, ParamKind};
-use crate::runtime::context::position;
 use crate::runtime::kernel::{Instance, Kernel};
 use crate::runtime::launch::{Argument, MAX_GROUP_SIZE, PREFERRED_GROUP_MULTIPLE};
 use crate::runtime::program::Program;
@@ -248,7 +247,7 @@ pub fn clGetKernelArgInfo(
 pub fn instance_on(kernel: &Kernel, device: Handle<Device>) -> Result<&Instance> {
     let devices = &kernel.program().devices;
     let is_implied = device.is_null() && devices.len() == 1;
-    let device = &devices[if is_implied { 0 } else { position(devices, &*device.get()?)? }];
+    let device = &devices[if is_implied { 0 } else { device.get()?.nearest_in(devices)? }];
     kernel.instance(device).map_err(|error| error!(InvalidDevice, "{}", error.cause))
 }
 

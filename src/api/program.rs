@@ -5,7 +5,6 @@ use super::pointers::share_all;
 use super::prelude::*;
 use super::reply::unknown;
 use crate::compiler::program::{Header, ProgramKind};
-use crate::runtime::context::position;
 use crate::runtime::error::Code;
 use crate::runtime::program::{Build, Compiled, Origin, Program};
 
@@ -15,7 +14,7 @@ pub fn listed_devices(
     count: cl_uint,
     list: In<Handle<Device>>,
 ) -> Result<Vec<usize>> {
-    let places = list.list(count, "the device list")?.map(|it| position(all, &*it.get()?));
+    let places = list.list(count, "the device list")?.map(|it| it.get()?.nearest_in(all));
     if count == 0 { Ok((0..all.len()).collect()) } else { places.collect() }
 }
 

@@ -5,7 +5,6 @@ use super::prelude::*;
 use super::properties::Properties;
 use super::reply::unknown;
 use crate::runtime::command::Work;
-use crate::runtime::context::position;
 use crate::runtime::error::Code;
 
 pub const QUEUE_PROPERTIES: cl_command_queue_properties =
@@ -35,7 +34,7 @@ fn create(
     list: Vec<cl_queue_properties>,
 ) -> Result<Arc<Queue>> {
     let device = device.share()?;
-    position(&context.devices, &device)?;
+    device.nearest_in(&context.devices)?;
     check_properties(properties)?;
     Ok(Queue::new(context, device, properties, list))
 }

@@ -2,7 +2,7 @@
 
 use super::callbacks::Destructors;
 use super::device::Device;
-use super::error::{Error, Result, ensure, error};
+use super::error::{Error, Result, ensure};
 use super::object::{Header, Object, object};
 use super::settings::log;
 use super::svm::SharedMemory;
@@ -45,12 +45,6 @@ impl Context {
         ensure!(owned, InvalidContext, "the {} belongs to another context", T::NOUN);
         Ok(())
     }
-}
-
-/// The place of `device` among those of a context or a program.
-pub fn position(devices: &[Arc<Device>], device: &Arc<Device>) -> Result<usize> {
-    let found = devices.iter().position(|other| Arc::ptr_eq(other, device));
-    found.ok_or_else(|| error!(InvalidDevice, "the device is not among those of the object"))
 }
 
 /// Tells the log and the context's listener what went wrong in `action`.

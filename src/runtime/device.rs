@@ -1,7 +1,7 @@
 //! The CPU device, its limits, and the sub-devices that it can be cut into.
 
 use super::command::Command;
-use super::error::{Result, ensure};
+use super::error::{Result, ensure, error};
 use super::host::{self, Domain};
 use super::object::{Header, object};
 use super::process::Process;
@@ -55,6 +55,23 @@ impl Device {
         self.cores.units.len()
     }
 
+    /// This device, its parent, and so on up to the root.
+    pub fn lineage(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
+        std::iter::successors(Some(self), |device| device.parent.as_ref())
+    }
+
+    /// Its place in `devices`.
+    pub fn place_in(&self, devices: &[Arc<Self>]) -> Option<usize> {
+        devices.iter().position(|other| std::ptr::eq(&**other, self))
+    }
+
+    /// Its place in the devices of a context or a program, or else that of its nearest ancestor.
+    #[inline]
+    pub fn nearest_in(self: &Arc<Self>, devices: &[Arc<Self>]) -> Result<usize> {
+        let place = self.lineage().find_map(|device| device.place_in(devices));
+        place.ok_or_else(|| error!(InvalidDevice, "the device is not among those of the object"))
+    }
+
     pub fn pool(&self) -> &'static Pool<Command> {
         match self.parent {
             None => &Process::current().root_pool,
@@ -75,11 +92,11 @@ impl Device {
         let available = self.units();
         ensure!(units > 0, InvalidValue, "a sub-device needs a compute unit");
         ensure!(
-            units < available,
+            units != available,
             DevicePartitionFailed,
             "parts of {units} compute units do not divide a device of {available}"
         );
-        self.split_by_counts(&vec![units; available / units])
+        self.split_by_counts(&vec![units; (available / units).max(1)])
     }
 
     pub fn split_by_counts(&self, counts: &[usize]) -> Result<Vec<Cores>> {

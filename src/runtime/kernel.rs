@@ -1,7 +1,6 @@
 //! Kernel objects: a function of a built program, and the arguments set so far.
 
 use super::command::{Action, Operands, Work};
-use super::context::position;
 use super::device::{Device, LOCAL_MEMORY_BYTES};
 use super::error::{Result, ensure, error};
 use super::launch::{Argument, KernelCode, NdRange};
@@ -99,7 +98,7 @@ impl Kernel {
 
     #[inline]
     pub fn instance(&self, device: &Arc<Device>) -> Result<&Instance> {
-        let index = position(&self.program().devices, device).ok();
+        let index = device.nearest_in(&self.program().devices).ok();
         index.and_then(|index| self.instances[index].as_ref()).ok_or_else(|| {
             error!(InvalidProgramExecutable, "the program has not been built for the device")
         })

@@ -2,7 +2,7 @@
 //!
 //! All devices run the same code, so one compilation serves every device that it is asked for.
 
-use super::context::{Context, position};
+use super::context::Context;
 use super::device::Device;
 use super::error::{Code, Error, Result, contain_panic, ensure, error};
 use super::fork::NoFork;
@@ -32,6 +32,12 @@ impl Compiled {
     pub fn load(binary: &[u8]) -> Result<Arc<Self>> {
         let loaded = run_compiler(|| compiler::Program::from_binary(binary));
         loaded.map(Self::new).map_err(|failure| error!(InvalidBinary, "{}", failure.log))
+    }
+
+    /// Fresh variables and code, if this is not just an object or a library.
+    fn executable(&self) -> Option<Arc<Executable>> {
+        let runnable = self.program.kind == ProgramKind::Executable;
+        runnable.then(|| Arc::new(Executable::new(self.program.clone())))
     }
 
     pub fn binary(&self) -> &[u8] {
@@ -93,20 +99,27 @@ impl Program {
             options: Arc::default(),
             log: Arc::default(),
             compiled: origin.loaded(index),
-            executable: None,
+            // Applications often leave out the build of a binary that is ready to run.
+            executable: origin.loaded(index).and_then(|loaded| loaded.executable()),
         };
         let builds = Mutex::new((0..devices.len()).map(unbuilt).collect());
         let header = Header::new::<Self>();
         Arc::new(Self { header, devices, origin, builds, kernels: 0.into(), context })
     }
 
-    /// One for each device.
+    /// One for each device. A sub-device that has no build of its own has its parent's.
     pub fn builds(&self) -> Vec<Build> {
-        self.builds.lock().clone()
+        let builds = self.builds.lock();
+        let in_force = |(device, own): (&Arc<Device>, &Build)| {
+            let places = device.lineage().filter_map(|device| device.place_in(&self.devices));
+            let mut candidates = places.map(|place| &builds[place]);
+            candidates.find(|build| build.status != CL_BUILD_NONE).unwrap_or(own).clone()
+        };
+        self.devices.iter().zip(builds.iter()).map(in_force).collect()
     }
 
     pub fn build_for(&self, device: &Arc<Device>) -> Result<Build> {
-        Ok(self.builds.lock()[position(&self.devices, device)?].clone())
+        Ok(self.builds().swap_remove(device.nearest_in(&self.devices)?))
     }
 
     /// The program as built for the first device that can run it.
@@ -171,8 +184,7 @@ impl Program {
         self.begin(targets)?;
         let outcome = run_compiler(|| {
             let compiled = Compiled::new(compile()?);
-            let runnable = compiled.program.kind == ProgramKind::Executable;
-            let executable = runnable.then(|| Arc::new(Executable::new(compiled.program.clone())));
+            let executable = compiled.executable();
             Ok((compiled, executable))
         });
         let (status, log, compiled, executable) = match &outcome {

@@ -102,6 +102,10 @@ fn sub_devices_share_out_the_units_and_run_kernels() {
         let parent = query!(clGetDeviceInfo(*parts[1], CL_DEVICE_PARENT_DEVICE) as cl_device_id);
         assert_eq!(parent, *root.device);
         still_works(&Session::on(&[*parts[0], *parts[1]], 0));
-        still_works(&Session::on(&[*parts[1], *parts[0]], 0));
+
+        let session = Session::on(&[*parts[1], *root.device], 0);
+        let program = session.program(AFFINE);
+        ok!(clBuildProgram(*program, 1, &*root.device, null(), None, null_mut()));
+        check_affine(&session, &kernel_of(&program, "affine"));
     });
 }
