@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 /// How far apart in a block the members may stand.
-const WINDOW: usize = 400;
+const WINDOW: usize = 384;
 
 /// `count` consecutive elements at `pointer + offset`, all loaded or all stored.
 pub struct Bundle {
@@ -68,6 +68,7 @@ pub fn find(
         }
     }
     let mut found = FxHashMap::default();
+    let mut order = Order { function, objects, insts, made_at: (0..insts.len()).collect() };
     for ((pointer, kind), mut family) in families {
         family.sort_by_key(|member| (member.offset, member.at));
         let is_store = matches!(kind, Op::Store(_));
@@ -75,7 +76,7 @@ pub fn find(
         while let Some(first) = rest.first() {
             let fits = |&(bytes, run): &(i64, &[Member])| {
                 let stride = shapes[pointer].stride.map_or(i64::MAX, i64::abs);
-                bytes <= stride && may_join(function, objects, insts, run, is_store)
+                bytes <= stride && order.allows(run, is_store)
             };
             let runs = [16, 8, 4]
                 .into_iter()
@@ -100,9 +101,9 @@ pub fn find(
                     .collect(),
             };
             found.extend(run.iter().map(|member| (member.value, None)));
-            let places = run.iter().map(|member| member.at);
-            let leader = if is_store { places.max() } else { places.min() };
-            found.insert(insts[leader.expect("the run has members")], Some(bundle));
+            let to = leader(run, is_store);
+            run.iter().for_each(|member| order.made_at[member.at] = to);
+            found.insert(insts[to], Some(bundle));
             rest = &rest[run.len()..];
         }
     }
@@ -127,24 +128,37 @@ fn covering(members: &[Member], bytes: i64, is_store: bool) -> Option<&[Member]>
     None
 }
 
-/// Loads can all be made at the first, or stores at the last.
-fn may_join(
-    function: &Function,
-    objects: &Objects,
-    insts: &[Value],
-    run: &[Member],
-    is_store: bool,
-) -> bool {
-    let (first, last) =
-        run.iter().fold((usize::MAX, 0), |(low, high), m| (low.min(m.at), high.max(m.at)));
-    last - first <= WINDOW
-        && run.iter().all(|member| {
-            let passed =
-                if is_store { &insts[member.at + 1..last + 1] } else { &insts[first..member.at] };
-            passed.iter().all(|&other| {
-                let touched = if is_store { function.place(other).map(Write::At) } else { None };
-                let conflict = write_of(function, other).or(touched);
-                conflict.is_none_or(|write| !objects.may_change(function, write, member.place))
-            })
+/// The block's accesses, and where each will be made.
+struct Order<'a> {
+    function: &'a Function,
+    objects: &'a Objects,
+    insts: &'a [Value],
+    made_at: Vec<usize>,
+}
+
+/// Loads are all made at the first, and stores at the last.
+fn leader(run: &[Member], is_store: bool) -> usize {
+    let places = run.iter().map(|member| member.at);
+    (if is_store { places.max() } else { places.min() }).expect("the run has members")
+}
+
+impl Order<'_> {
+    /// No member would change places with an access to the same bytes, wherever that has moved.
+    fn allows(&self, run: &[Member], is_store: bool) -> bool {
+        let to = leader(run, is_store);
+        run.iter().all(|member| {
+            let near =
+                member.at.saturating_sub(2 * WINDOW)..self.insts.len().min(member.at + 2 * WINDOW);
+            let mut passed =
+                near.filter(|&at| at != member.at && (at < member.at) != (self.made_at[at] < to));
+            member.at.abs_diff(to) <= WINDOW
+                && passed.all(|at| {
+                    let (function, other) = (self.function, self.insts[at]);
+                    let read = function.place(other).filter(|_| is_store).map(Write::At);
+                    let conflict = write_of(function, other).or(read);
+                    conflict
+                        .is_none_or(|write| !self.objects.may_change(function, write, member.place))
+                })
         })
+    }
 }
