@@ -3,6 +3,7 @@
 use super::Widener;
 use super::bundle::Bundle;
 use super::transpose::Transposer;
+use crate::compiler::group::item::Input;
 use crate::compiler::ir::{
     Access, Args, Binary, Builder, Cast, Op, Scalar, Space, Stored, Type, Unary, Value,
 };
@@ -158,7 +159,9 @@ impl Widener<'_> {
             if is_load && has_masks {
                 return smallvec![self.b.emit(Op::Load(bundle.access), ty, &[start, task.mask])];
             }
-            if bundle.access.space == Space::Private {
+            let is_in_arena =
+                self.objects.param(bundle.pointer) == Some(Input::Arena.of(self.from));
+            if bundle.access.space == Space::Private && is_in_arena {
                 // No other thread can see the arena, so idle lanes may store what they load.
                 return self.unless_idle(task, lanes, |this| {
                     let old = this.b.load(ty, bundle.access, start);
