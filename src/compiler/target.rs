@@ -10,6 +10,8 @@ pub struct Features {
     pub half_conversion: bool,
     /// The 256-bit emitter can run.
     pub avx2: bool,
+    /// The gather instructions are likely to beat a load for each lane.
+    pub fast_gathers: bool,
 }
 
 /// What a back end can do with vectors.
@@ -51,11 +53,12 @@ impl Features {
             && has!("bmi2")
             && has!("lzcnt")
             && has!("popcnt");
-        Self { fma: has!("fma"), half_conversion: avx2, avx2 }
+        let fast_gathers = std::arch::x86_64::__cpuid(0).ebx == u32::from_le_bytes(*b"Genu");
+        Self { fma: has!("fma"), half_conversion: avx2, avx2, fast_gathers }
     }
 
     #[cfg(not(target_arch = "x86_64"))]
     fn detect() -> Self {
-        Self { fma: true, half_conversion: false, avx2: false }
+        Self { fma: true, half_conversion: false, avx2: false, fast_gathers: false }
     }
 }

@@ -6,6 +6,9 @@ use crate::compiler::program::{Param, ParamKind};
 /// The alignment of a frame, and the most that an argument can ask for.
 pub const FRAME_ALIGNMENT: usize = 128;
 
+/// Each local array among the arguments is aligned to this, and has as many unused bytes before it.
+pub const LOCAL_GAP: usize = 128;
+
 /// The eight-byte fields that start a frame, each with three physical dimensions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {

@@ -27,7 +27,7 @@ mod widen;
 pub use item::MAX_GROUP_SIZE;
 pub use layout::Layout;
 
-use super::ir::{Cfg, Function, Op, Space, Symbol};
+use super::ir::{Cfg, Function, Op, Service, Space, Symbol};
 use super::opt::index::{SMALL_OBJECT_BYTES, narrow_indices};
 use super::opt::inline::{CallGraph, INLINED_SIZE_LIMIT, Inliner};
 use super::opt::library::Library;
@@ -63,6 +63,8 @@ pub struct Decisions {
     pub is_across: bool,
     pub is_interchanged: bool,
     pub is_streaming: bool,
+    /// Whether it uses the gather instructions, if it has anything to gather.
+    pub gathers: Option<bool>,
     pub has_far_strides: bool,
     pub has_rows: bool,
     pub may_stream: bool,
@@ -210,11 +212,21 @@ impl<'a> Coalescer<'a> {
         }
 
         let (plan, insists) = (self.plan, self.plan.style == Style::Across);
+        let habits = widen::Habits {
+            vectors,
+            streams: plan.stream && vectors == Vectors::Avx2,
+            gathers: !plan.thorough || self.library.features.fast_gathers != plan.other_gathers,
+            is_frugal: !plan.thorough,
+            has_async_copies: regions
+                .list
+                .iter()
+                .any(|region| region.function.has(|op| op == Op::Service(Service::StartCopy))),
+        };
         let (scratch, layouts) = Default::default();
         let mut tiler = tiles::Tiler {
             optimiser: &optimiser,
             plan,
-            vectors,
+            habits,
             across,
             insists,
             most_items,
@@ -246,6 +258,7 @@ impl<'a> Coalescer<'a> {
             is_across: across,
             is_interchanged: has_far_strides && plan.interchange,
             is_streaming: plan.stream,
+            gathers: tiler.scratch.has_gathered.then_some(habits.gathers),
             has_far_strides,
             has_rows: self.spec.geometry.grouping.size().is_none_or(|size| size[1] > 1)
                 && layouts.iter().any(|layout| layout.parts() > 1),
@@ -254,7 +267,12 @@ impl<'a> Coalescer<'a> {
             may_narrow: layouts.iter().any(|layout| layout.parts() > 1 || layout.lanes == 8),
             layouts,
         };
-        Ok(Coalesced { entry, functions: self.with_callees(rows), arena_bytes, decisions })
+        Ok(Coalesced {
+            entry,
+            functions: self.with_callees(rows),
+            arena_bytes: arena_bytes + storage::MARGIN,
+            decisions,
+        })
     }
 
     fn with_callees(&self, rows: Function) -> Vec<Function> {

@@ -25,10 +25,13 @@ pub struct Shape {
     pub guesses: u8,
     /// The stride is 1, and the first lane a multiple of the number of lanes.
     pub aligned: bool,
+    /// The stride may not carry on from one vector of a row to the next.
+    pub is_periodic: bool,
 }
 
 impl Shape {
-    pub const UNIFORM: Self = Self { depends: 0, stride: Some(0), guesses: 0, aligned: false };
+    pub const UNIFORM: Self =
+        Self { depends: 0, stride: Some(0), guesses: 0, aligned: false, is_periodic: false };
 
     pub fn certain_stride(self) -> Option<i64> {
         self.stride.filter(|_| self.guesses == 0)
@@ -46,7 +49,13 @@ impl Shape {
         let stride =
             self.certain_stride().filter(|_| self.certain_stride() == other.certain_stride());
         let aligned = self.aligned && other.aligned;
-        Self { depends: self.depends | other.depends, stride, guesses: 0, aligned }
+        Self {
+            depends: self.depends | other.depends,
+            stride,
+            guesses: 0,
+            aligned,
+            is_periodic: self.is_periodic || other.is_periodic || self.stride != other.stride,
+        }
     }
 }
 
@@ -85,7 +94,7 @@ impl Shapes {
         let mut this = Self { shapes, together, flow: Flow::new(cfg) };
         let stepping = |depends, steps: bool| {
             let steps = steps && together.lanes > 1;
-            Some(Shape { depends, stride: Some(steps.into()), guesses: 0, aligned: steps })
+            Some(Shape { depends, stride: Some(steps.into()), aligned: steps, ..Shape::UNIFORM })
         };
         for d in 0..3 {
             this.shapes[Input::Id(d).of(function)] = stepping(1 << d, d == together.lane_dimension);
@@ -108,6 +117,11 @@ impl Shapes {
     /// Every work-item that runs together has the same value.
     pub fn is_shared(&self, value: Value) -> bool {
         self[value].is_same_in_lanes() && self[value].depends & self.together.spread == 0
+    }
+
+    /// The value's stride holds along a whole row of the tile.
+    pub fn is_one_run(&self, value: Value) -> bool {
+        self[value].certain_stride().is_some() && !self[value].is_periodic
     }
 
     fn varying(&self) -> Shape {
@@ -148,7 +162,7 @@ impl Shapes {
         let args = || inst.args.iter().map(|&arg| self[arg]);
         let depends = args().fold(0, |all, arg| all | arg.depends);
         if args().all(Shape::is_same_in_lanes) {
-            return Shape { depends, ..Shape::UNIFORM };
+            return Shape { depends, is_periodic: depends & 1 != 0, ..Shape::UNIFORM };
         }
         let inherited = args().map(|arg| arg.guesses).max().unwrap_or(0);
         match self.stride(function, value) {
@@ -157,9 +171,16 @@ impl Shapes {
             {
                 let guesses = if certain && inherited == 0 { 0 } else { inherited + 1 };
                 let aligned = guesses == 0 && stride == 1 && self.keeps_alignment(function, value);
-                Shape { depends, stride: Some(stride), guesses, aligned }
+                let is_linear = matches!(
+                    inst.op,
+                    Op::PtrAdd
+                        | Op::Cast(Cast::IndexExt | Cast::Narrow)
+                        | Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl)
+                );
+                let is_periodic = !is_linear || args().any(|arg| arg.is_periodic);
+                Shape { depends, stride: Some(stride), guesses, aligned, is_periodic }
             }
-            _ => Shape { depends, stride: None, guesses: 0, aligned: false },
+            _ => Shape { depends, stride: None, ..Shape::UNIFORM },
         }
     }
 

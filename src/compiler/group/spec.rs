@@ -90,6 +90,8 @@ pub struct Plan {
     pub interchange: bool,
     /// Write contiguous output past the caches.
     pub stream: bool,
+    /// Use the gather instructions where they are thought slow, and the reverse.
+    pub other_gathers: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -118,6 +120,7 @@ impl Plan {
         rows: Rows::ByCost,
         interchange: false,
         stream: false,
+        other_gathers: false,
     };
     pub const THOROUGH: Self = Self { thorough: true, interchange: true, ..Self::QUICK };
 }

@@ -11,8 +11,8 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 const CACHE_LINE: u64 = 64;
-/// A vector access with one lane inside the arena lies wholly inside it.
-const MARGIN: u64 = 128;
+/// Unused bytes at each end of the arena. Idle lanes may touch them, and so need no mask.
+pub const MARGIN: u64 = 64 << 10;
 
 /// The memory that one worker needs for one group.
 pub struct Arena {
@@ -35,8 +35,9 @@ impl Arena {
         start as i64
     }
 
+    /// Without the margin at the end, which comes after the local arrays that are arguments.
     pub fn size(&self) -> u64 {
-        self.end.next_multiple_of(MARGIN) + MARGIN
+        self.end.next_multiple_of(2 * CACHE_LINE)
     }
 }
 

@@ -8,19 +8,18 @@ use super::item::Input;
 use super::layout::{Choice, Layout};
 use super::regions::Region;
 use super::spec::Plan;
-use super::widen::{Scratch, Widening};
+use super::widen::{Habits, Scratch, Widening};
 use crate::compiler::ir::{
     Args, Binary, Builder, Cfg, Compare, Facts, Function, Scalar, Type, Value,
 };
 use crate::compiler::opt::copy::copy_unchanged;
 use crate::compiler::opt::{self, Optimiser};
-use crate::compiler::target::Vectors;
 use smallvec::smallvec;
 
 pub struct Tiler<'a> {
     pub optimiser: &'a Optimiser<'a>,
     pub plan: Plan,
-    pub vectors: Vectors,
+    pub habits: Habits,
     pub across: bool,
     pub insists: bool,
     pub most_items: u32,
@@ -47,7 +46,7 @@ impl Tiler<'_> {
 
         let mut function = region.function.clone();
         let cfg = flow::normalise(&mut function);
-        let Self { plan, vectors, across, insists, most_items, .. } = *self;
+        let Self { plan, habits: Habits { vectors, .. }, across, insists, most_items, .. } = *self;
         let extent = [known(0), known(1)];
         let layout = Choice {
             function: &function,
@@ -112,15 +111,10 @@ impl Tiler<'_> {
         let mut function = function.clone();
         let cfg = flow::normalise(&mut function);
         let objects = self.optimiser.objects(&function, &cfg);
-        let Self { vectors, plan, .. } = *self;
-        let widening = Widening {
-            function: &function,
-            cfg: &cfg,
-            objects: &objects,
-            layout,
-            vectors,
-            stream: plan.stream,
-        };
+        let habits =
+            Habits { is_frugal: self.habits.is_frugal || layout.parts() > 2, ..self.habits };
+        let widening =
+            Widening { function: &function, cfg: &cfg, objects: &objects, layout, habits };
         widening.emit(b, args, &mut self.scratch);
     }
 }

@@ -68,10 +68,7 @@ impl Reducer<'_> {
         let is_simple =
             |access: &Access| is_near(&access.walk) && access.walk.moving.iter().all(is_plain);
         // One index that costs one addition is as cheap as it gets, and takes fewer registers.
-        if indices.len() == 1
-            && accesses.iter().all(is_simple)
-            && self.cfg.blocks_of(self.of).len() > 1
-        {
+        if indices.len() == 1 && accesses.iter().all(is_simple) {
             return;
         }
         let mut fetched = FxHashSet::default();

@@ -50,6 +50,21 @@ impl Sum {
         }
     }
 
+    /// The sum, and every part of it, fits in 32 bits.
+    pub fn is_exact(&self, function: &Function) -> bool {
+        let reach = |&(value, factor): &(Value, i64)| {
+            let facts = function[value].facts;
+            u128::from(facts.low.unsigned_abs().max(facts.high.unsigned_abs()))
+                * u128::from(factor.unsigned_abs())
+        };
+        let total = self
+            .terms
+            .iter()
+            .map(reach)
+            .fold(self.constant.unsigned_abs().into(), u128::saturating_add);
+        total < 1 << 31
+    }
+
     pub fn emit(&self, b: &mut Builder, ty: Type) -> Value {
         let mut total = b.int(ty, 0);
         for &(value, factor) in &self.terms {
@@ -99,6 +114,18 @@ fn normalise(b: &mut Builder, pointer: Value, depths: &SecondaryMap<Value, u32>)
     }
     if bytes.terms.is_empty() {
         return pointer;
+    }
+    // An extended sum that cannot have wrapped is the sum of its extended terms.
+    for (value, factor) in std::mem::take(&mut bytes.terms) {
+        let mut inner = Sum::default();
+        if let Some([narrow]) = b.function.operands(value, Op::Cast(Cast::SExt)) {
+            inner.add(&b.function, narrow, 1);
+        }
+        if inner.terms.is_empty() || !inner.is_exact(&b.function) {
+            inner = Sum { terms: [(value, 1)].as_slice().into(), constant: 0 };
+        }
+        bytes.terms.extend(inner.terms.iter().map(|term| (term.0, term.1.wrapping_mul(factor))));
+        bytes.constant = bytes.constant.wrapping_add(inner.constant.wrapping_mul(factor));
     }
     let peels = bytes.constant.unsigned_abs() <= LARGEST_DISPLACEMENT;
     let (mut displacement, kept) = if peels { (bytes.constant, 0) } else { (0, bytes.constant) };

@@ -68,12 +68,7 @@ impl<'a> Walks<'a> {
         let [index] = function.operands(wide, Op::Cast(Cast::IndexExt))?;
         let mut sum = Sum::default();
         sum.add(function, index, 1);
-        let reach = |&(value, factor): &(Value, i64)| {
-            let facts = function[value].facts;
-            i128::from(facts.low.abs().max(facts.high.abs())) * i128::from(factor).abs()
-        };
-        let is_exact =
-            sum.terms.iter().map(reach).sum::<i128>() + i128::from(sum.constant).abs() < 1 << 31;
+        let is_exact = sum.is_exact(function);
         let fixed = Sum { constant: sum.constant, ..Sum::default() };
         let mut walk = Walk { base, shift, fixed, moving: SmallVec::new(), is_exact };
         for (value, factor) in sum.terms {

@@ -9,6 +9,7 @@ use crate::compiler::group::spec::{Geometry, Grouping, Known, Plan, SMALL_RANGE,
 use crate::compiler::image::CODE_SHIFT;
 use crate::compiler::opt::index::SMALL_OBJECT_BYTES;
 use crate::exec::Worker;
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,6 +19,9 @@ use std::time::{Duration, Instant};
 
 /// Past this many, new local sizes share general code; past twice as many, the oldest are dropped.
 const MOST_SPECIALISED: usize = 16;
+/// Reading the clock would be much of such a launch's cost, so only a sample of them is timed.
+const TOO_SHORT_TO_TIME: Duration = Duration::from_micros(1);
+const TIMED_ONE_IN: u64 = 7;
 
 #[derive(Default)]
 pub struct Families {
@@ -25,6 +29,7 @@ pub struct Families {
     list: Vec<Arc<Family>>,
     /// The program's dimension whose neighbours make the most neighbouring accesses, once known.
     lane_axis: Option<usize>,
+    launches: u64,
 }
 
 pub struct Family {
@@ -33,7 +38,7 @@ pub struct Family {
     pub spec: Spec,
     pub quick: Arc<Variant>,
     pub tuner: Tuner,
-    /// The time of one group lately, in picoseconds; 0 until one has run.
+    /// The time of one group lately, in picoseconds; 0 until a launch has ended.
     pace: AtomicU64,
 }
 
@@ -42,8 +47,10 @@ pub struct Run {
     pub variant: Arc<Variant>,
     pub frame: Frame,
     pub groups: usize,
-    /// The variant was picked by the caller, and tuning leaves it alone.
-    is_pinned: bool,
+    /// How many launches this one's time stands for; 0 if it is neither timed nor tuned.
+    weight: u64,
+    /// The time taken so far, and by how many groups.
+    progress: Mutex<(u64, usize)>,
 }
 
 fn general_spec(arguments: &[Argument], range: &NdRange, geometry: Geometry) -> Spec {
@@ -111,7 +118,12 @@ impl Families {
         let mut frame = Frame::new(&source.frame, arguments);
         let groups = frame.set_range(range, family.spec.geometry.axes, size);
         let variant = family.tuner.admit(&family, &frame, || bytes_in_buffers(arguments));
-        Ok(Run { family, variant, frame, groups, is_pinned: false })
+        let mut run = Run { family, variant, frame, groups, weight: 1, progress: Mutex::default() };
+        self.launches += 1;
+        if run.expected_time().is_some_and(|time| time < TOO_SHORT_TO_TIME) {
+            run.weight = if self.launches.is_multiple_of(TIMED_ONE_IN) { TIMED_ONE_IN } else { 0 };
+        }
+        Ok(run)
     }
 
     /// Adds a family for `spec`, or learns that another dimension should lie along the vectors.
@@ -164,7 +176,8 @@ impl Run {
             variant,
             frame,
             groups: self.groups,
-            is_pinned: true,
+            weight: 0,
+            progress: Mutex::default(),
         }))
     }
 
@@ -179,7 +192,7 @@ impl Run {
         // SAFETY: the variants that the tuner gives fit this frame, and the caller vouches for the rest.
         let mut run =
             |variant: &Variant, groups| unsafe { variant.run(&self.frame, groups, worker) };
-        if self.is_pinned {
+        if self.weight == 0 {
             return run(&self.variant, groups);
         }
         let began = Instant::now();
@@ -189,8 +202,12 @@ impl Run {
             Turn::Trial(trial) => trial.hold(&family.tuner, groups, &mut run)?,
         }
         let nanos = began.elapsed().as_nanos() as u64;
-        family.pace.store((nanos * 1000 / count as u64).max(1), Relaxed);
-        family.tuner.spend(family, nanos);
+        let (total, done) = &mut *self.progress.lock();
+        (*total, *done) = (*total + nanos, *done + count);
+        if *done == self.groups {
+            family.pace.store((*total * 1000 / *done as u64).max(1), Relaxed);
+        }
+        family.tuner.spend(family, nanos * self.weight);
         Ok(())
     }
 }

@@ -1,10 +1,9 @@
 //! Fills in the frame that compiled code reads its range and arguments from.
 
 use super::{Argument, NdRange};
-use crate::compiler::group::frame::{FRAME_ALIGNMENT, Field, FrameLayout};
+use crate::compiler::group::frame::{FRAME_ALIGNMENT, Field, FrameLayout, LOCAL_GAP};
 use smallvec::SmallVec;
 
-const LOCAL_ALIGNMENT: usize = 128;
 const INLINE_WORDS: usize = 24;
 
 type Words = SmallVec<[u64; INLINE_WORDS]>;
@@ -43,8 +42,8 @@ impl Frame {
                 }
                 Argument::Buffer { address, .. } | Argument::Shared(address) => address as u64,
                 Argument::Local(size) => {
-                    let start = frame.local_bytes;
-                    frame.local_bytes += size.next_multiple_of(LOCAL_ALIGNMENT) + LOCAL_ALIGNMENT;
+                    let start = frame.local_bytes + LOCAL_GAP;
+                    frame.local_bytes = start + size.next_multiple_of(LOCAL_GAP);
                     start as u64
                 }
                 Argument::Image(value) => value,

@@ -38,7 +38,7 @@ type Constants = SmallVec<[(usize, u64); 8]>;
 /// A change to a plan, or nothing where it would make no difference.
 type Variation = fn(Plan, &Decisions) -> Option<Plan>;
 
-const VARIATIONS: [Variation; 7] = [
+const VARIATIONS: [Variation; 8] = [
     |plan, made| made.has_far_strides.then_some(Plan { interchange: !plan.interchange, ..plan }),
     |plan, made| {
         Some(Plan { style: if made.is_across { Style::Within } else { Style::Across }, ..plan })
@@ -59,6 +59,7 @@ const VARIATIONS: [Variation; 7] = [
         (made.is_across && made.has_scalar_regions() && plan.style == Style::ByCost)
             .then_some(Plan { style: Style::Across, ..plan })
     },
+    |plan, made| made.gathers.map(|_| Plan { other_gathers: true, ..plan }),
 ];
 /// These are tried again for as long as they win.
 const REPEATABLE: Range<usize> = 3..5;

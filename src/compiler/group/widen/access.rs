@@ -2,38 +2,25 @@
 
 use super::Widener;
 use super::bundle::Bundle;
+use super::scatter::Scattered;
 use super::transpose::Transposer;
 use crate::compiler::group::item::Input;
+use crate::compiler::group::storage::MARGIN;
 use crate::compiler::ir::{
-    Access, Args, Binary, Builder, Cast, Op, Scalar, Space, Stored, Type, Unary, Value,
+    Access, Args, Binary, Builder, Cast, Compare, Op, Space, Stored, Type, Value,
 };
 use crate::compiler::target::Vectors;
 use smallvec::smallvec;
 
-/// Each lane's address is `base + indices * scale`.
-#[derive(Clone, Copy)]
-pub struct Scattered {
-    pub base: Value,
-    pub indices: Value,
-    pub scale: u8,
-}
-
-impl Scattered {
-    pub fn address(self, b: &mut Builder, index: Value) -> Value {
-        let index = b.cast(Cast::IndexExt, index, Scalar::I64);
-        b.element(self.base, index, self.scale.into())
-    }
-}
-
 /// One part's share of an access.
 #[derive(Clone, Copy)]
-struct Task<'a> {
-    bundle: &'a Bundle,
-    mask: Value,
+pub struct Task<'a> {
+    pub bundle: &'a Bundle,
+    pub mask: Value,
     /// The mask may have no lane on.
-    may_be_idle: bool,
+    pub may_be_idle: bool,
     /// The elements to store; none for a load.
-    stored: &'a [Value],
+    pub stored: &'a [Value],
 }
 
 impl Widener<'_> {
@@ -110,16 +97,16 @@ impl Widener<'_> {
         self.b.wrap(lowered, place.access.stored)
     }
 
-    fn is_full(&self, mask: Value) -> bool {
+    pub(super) fn is_full(&self, mask: Value) -> bool {
         self.b.function.bits(mask) == Some(1)
     }
 
-    fn vector_type(&self, task: Task) -> Type {
+    pub(super) fn vector_type(&self, task: Task) -> Type {
         task.bundle.element.with_lanes(self.layout.lanes)
     }
 
     /// Runs `access`, whose results have `lanes` lanes, only if some lane is on.
-    fn unless_idle(
+    pub(super) fn unless_idle(
         &mut self,
         task: Task,
         lanes: u8,
@@ -141,6 +128,15 @@ impl Widener<'_> {
         plain(self.b, task.bundle, address, ty, task.stored)
     }
 
+    /// The access is to the arena, which is mapped around it and which no other thread is using.
+    pub(super) fn is_in_arena(&self, task: Task) -> bool {
+        match task.bundle.access.space {
+            _ if task.bundle.access.volatile => false,
+            Space::Local => task.stored.is_empty() || !self.habits.has_async_copies,
+            _ => self.objects.param(task.bundle.pointer) == Some(Input::Arena.of(self.from)),
+        }
+    }
+
     fn evenly_spaced(&mut self, task: Task, base: Value, stride: i64) -> Args {
         let (bundle, lanes, ty) = (task.bundle, self.layout.lanes, self.vector_type(task));
         let is_load = task.stored.is_empty();
@@ -152,30 +148,41 @@ impl Widener<'_> {
                     .collect()
             });
         }
+        let is_near = stride.unsigned_abs() * u64::from(self.layout.width()) < MARGIN;
+        if !self.is_full(task.mask)
+            && self.is_in_arena(task)
+            && is_near
+            && (is_load || stride.abs() == bundle.bytes())
+        {
+            // Idle lanes load whatever is there, and store it back.
+            let is_one_run = self.layout.down == 1 && self.shapes.is_one_run(bundle.pointer);
+            return self.unless_idle(
+                Task { may_be_idle: task.may_be_idle && !is_one_run, ..task },
+                lanes,
+                |this| {
+                    let old = this.in_full(Task { stored: &[], ..task }, base, stride);
+                    let merge = |(&new, &old): (&Value, &Value)| this.b.select(task.mask, new, old);
+                    let merged: Args = task.stored.iter().zip(&old).map(merge).collect();
+                    if is_load {
+                        old
+                    } else {
+                        this.in_full(Task { stored: &merged, ..task }, base, stride)
+                    }
+                },
+            );
+        }
         let start = self.b.offset(base, bundle.offset);
-        let is_contiguous = bundle.count == 1 && stride == bundle.bytes();
-        let has_masks = self.vectors == Vectors::Avx2 && bundle.access.stored == Stored::Whole;
-        if is_contiguous && !self.is_full(task.mask) {
-            if is_load && has_masks {
-                return smallvec![self.b.emit(Op::Load(bundle.access), ty, &[start, task.mask])];
-            }
-            let is_in_arena =
-                self.objects.param(bundle.pointer) == Some(Input::Arena.of(self.from));
-            if bundle.access.space == Space::Private && is_in_arena {
-                // No other thread can see the arena, so idle lanes may store what they load.
-                return self.unless_idle(task, lanes, |this| {
-                    let old = this.b.load(ty, bundle.access, start);
-                    let Some(&new) = task.stored.first() else { return smallvec![old] };
-                    let merged = this.b.select(task.mask, new, old);
-                    this.plain(Task { stored: &[merged], ..task }, base, ty)
-                });
-            }
+        let has_masked_form = self.habits.vectors == Vectors::Avx2
+            && bundle.access.stored == Stored::Whole
+            && bundle.count == 1
+            && stride == bundle.bytes();
+        if has_masked_form && is_load && !self.is_full(task.mask) {
+            return smallvec![self.b.emit(Op::Load(bundle.access), ty, &[start, task.mask])];
         }
         let all = self.all(task.mask);
         self.if_else(all, |this, all| match all {
-            true if is_contiguous => this.contiguous(task, base),
-            true => this.spaced_in_full(task, start, stride),
-            false if is_contiguous && has_masks => this.unless_idle(task, lanes, |this| {
+            true => this.in_full(task, base, stride),
+            false if has_masked_form => this.unless_idle(task, lanes, |this| {
                 this.b.emit(
                     Op::Store(bundle.access),
                     Type::VOID,
@@ -186,30 +193,32 @@ impl Widener<'_> {
             false => {
                 let zero = this.b.int(Type::I32, 0);
                 let indices = this.spread(zero, stride);
-                this.anywhere(task, Scattered { base, indices, scale: 1 })
+                this.anywhere(task, Scattered { base, indices, scale: 1, starts_object: false })
             }
         })
     }
 
     fn contiguous(&mut self, task: Task, base: Value) -> Args {
         let (bundle, ty) = (task.bundle, self.vector_type(task));
-        let streams =
-            self.stream && self.vectors == Vectors::Avx2 && bundle.access.space == Space::Global;
+        let streams = self.habits.streams && bundle.access.space == Space::Global;
         if !streams || task.stored.is_empty() || bundle.access.bytes(ty) < 32 {
             return self.plain(task, base, ty);
         }
         let start = self.b.offset(base, bundle.offset);
         let misalignment = self.b.binary_with(Binary::And, start, 31);
-        let is_aligned = self.b.compare_with(crate::compiler::ir::Compare::Eq, misalignment, 0);
+        let is_aligned = self.b.compare_with(Compare::Eq, misalignment, 0);
         self.if_else(is_aligned, |this, streaming| {
             this.b.store(Access { streaming, ..bundle.access }, start, task.stored[0]);
             Args::new()
         })
     }
 
-    fn spaced_in_full(&mut self, task: Task, start: Value, stride: i64) -> Args {
+    fn in_full(&mut self, task: Task, base: Value, stride: i64) -> Args {
         let (bundle, lanes, ty) = (task.bundle, self.layout.lanes, self.vector_type(task));
-        let size = bundle.bytes();
+        let (size, start) = (bundle.bytes(), self.b.offset(base, bundle.offset));
+        if bundle.count == 1 && stride == size {
+            return self.contiguous(task, base);
+        }
         if bundle.count == 1 && stride == -size {
             let reversed: Vec<u8> = (0..lanes).rev().collect();
             let lowest = self.b.offset(start, stride * i64::from(lanes - 1) - bundle.offset);
@@ -233,7 +242,7 @@ impl Widener<'_> {
         })
     }
 
-    fn transposed(
+    pub(super) fn transposed(
         &mut self,
         task: Task,
         is_dense: bool,
@@ -246,80 +255,9 @@ impl Widener<'_> {
         transposer.store(self.b, addresses, task.stored);
         Args::new()
     }
-
-    /// Looks for a uniform base and 32-bit indices, which are cheaper than a vector of pointers.
-    pub(super) fn scattered(&mut self, pointer: Value, part: usize) -> Scattered {
-        let from = self.from;
-        let (pointer, displacement) = from.split_offset(pointer);
-        let (base, indices, scale) = match from.operands(pointer, Op::PtrAdd) {
-            Some([base, bytes]) if self.shapes[base].is_same_in_lanes() => {
-                let scaled =
-                    from.with_constant(bytes, Binary::Shl).filter(|&(_, count)| count <= 3);
-                let (index, count) = scaled.unwrap_or((bytes, 0));
-                let is_extended = matches!(from[index].op, Op::Cast(Cast::SExt | Cast::IndexExt));
-                (
-                    self.base(base, part),
-                    if is_extended { from[index].args[0] } else { index },
-                    1 << count,
-                )
-            }
-            _ => (self.b.int(Type::I64, 0), pointer, 1),
-        };
-        Scattered {
-            base: self.b.offset(base, displacement),
-            indices: self.vector(indices, part),
-            scale,
-        }
-    }
-
-    fn anywhere(&mut self, task: Task, mut at: Scattered) -> Args {
-        let (bundle, ty) = (task.bundle, self.vector_type(task));
-        let is_cold = self.b.function[self.b.block()].cold;
-        let is_full = self.is_full(task.mask);
-        let has_gather = self.vectors == Vectors::Avx2 && bundle.access.stored == Stored::Whole;
-        if task.stored.is_empty()
-            && has_gather
-            && (bundle.count == 1 || is_cold)
-            && !bundle.access.volatile
-        {
-            let gather = |element: i64| {
-                let base = self.b.offset(at.base, bundle.offset + element * bundle.element_bytes());
-                self.b.emit(Op::Gather(bundle.access, at.scale), ty, &[base, at.indices, task.mask])
-            };
-            return (0..bundle.count.into()).map(gather).collect();
-        }
-        if is_cold || bundle.access.volatile || (!is_full && !task.stored.is_empty()) {
-            let operands: Args =
-                std::iter::once(at.indices).chain(task.stored.iter().copied()).collect();
-            let results =
-                vec![bundle.element; if task.stored.is_empty() { bundle.count.into() } else { 0 }];
-            return self.each_lane(task.mask, &operands, &results, &mut |b, operands| {
-                let address = at.address(b, operands[0]);
-                plain(b, bundle, address, bundle.element, &operands[1..])
-            });
-        }
-        self.unless_idle(task, ty.lanes, |this| {
-            if !is_full {
-                // Idle lanes borrow the index of one that is on.
-                let bits = this.mask_bits(task.mask);
-                let lane = this.b.unary(Unary::Ctz, bits);
-                let spilled = this.scratch.spill(this.b, 0, at.indices);
-                let safe = spilled.lane(this.b, lane);
-                let safe = this.b.splat(safe, ty.lanes);
-                at.indices = this.b.select(task.mask, at.indices, safe);
-            }
-            let spilled = this.scratch.spill(this.b, 0, at.indices);
-            this.transposed(task, false, &mut |b, lane| {
-                let lane = b.int(Type::I32, lane.into());
-                let index = spilled.lane(b, lane);
-                let address = at.address(b, index);
-                b.offset(address, bundle.offset)
-            })
-        })
-    }
 }
 
-fn plain(b: &mut Builder, bundle: &Bundle, address: Value, ty: Type, stored: &[Value]) -> Args {
+pub fn plain(b: &mut Builder, bundle: &Bundle, address: Value, ty: Type, stored: &[Value]) -> Args {
     let mut loaded = Args::new();
     for element in 0..bundle.count {
         let address =

@@ -8,13 +8,17 @@ use crate::compiler::ir::{
 use crate::compiler::ir::{Type, Unary, Value};
 use smallvec::smallvec;
 
-/// Volatile, so that no later pass turns these back into lane extractions.
+/// Volatile, so that no later pass turns the slot back into a value.
 const SPILLED: Access = Access { volatile: true, ..Access::new(Space::Private) };
 const WIDEST_VECTOR_BYTES: u64 = 64;
 
 /// Stack space through which lanes are picked by a number known only at run time.
 #[derive(Default)]
-pub struct Scratch(Vec<Slot>);
+pub struct Scratch {
+    slots: Vec<Slot>,
+    /// Some load could have used either way of gathering.
+    pub has_gathered: bool,
+}
 
 #[derive(Clone, Copy)]
 pub struct Spilled {
@@ -24,10 +28,10 @@ pub struct Spilled {
 
 impl Scratch {
     fn place(&mut self, b: &mut Builder, index: usize, element: Type) -> Spilled {
-        while self.0.len() <= index {
-            self.0.push(b.add_slot(WIDEST_VECTOR_BYTES, 32));
+        while self.slots.len() <= index {
+            self.slots.push(b.add_slot(WIDEST_VECTOR_BYTES, 32));
         }
-        Spilled { address: b.slot_address(self.0[index]), element }
+        Spilled { address: b.slot_address(self.slots[index]), element }
     }
 
     pub fn spill(&mut self, b: &mut Builder, index: usize, vector: Value) -> Spilled {
@@ -45,7 +49,7 @@ impl Spilled {
 
     pub fn lane(self, b: &mut Builder, lane: Value) -> Value {
         let address = self.address_of(b, lane);
-        b.load(self.element, SPILLED, address)
+        b.load(self.element, Access::new(Space::Private), address)
     }
 }
 
@@ -59,6 +63,7 @@ impl Widener<'_> {
         results: &[Type],
         body: &mut dyn FnMut(&mut Builder, &[Value]) -> Args,
     ) -> Args {
+        let is_unrolled = self.is_full(mask) && !self.is_sparing();
         let (lanes, b) = (self.layout.lanes, &mut *self.b);
         if lanes == 1 {
             return body(b, operands);
@@ -87,7 +92,7 @@ impl Widener<'_> {
                 b.store(SPILLED, address, result);
             }
         };
-        if b.function.bits(mask) == Some(1) && !b.function[b.block()].cold {
+        if is_unrolled {
             for lane in 0..lanes {
                 let lane = b.int(Type::I32, lane.into());
                 visit(b, lane);

@@ -7,6 +7,7 @@
 mod access;
 mod bundle;
 mod each_lane;
+mod scatter;
 mod transpose;
 mod values;
 
@@ -36,8 +37,19 @@ pub struct Widening<'a> {
     pub cfg: &'a Cfg,
     pub objects: &'a Objects,
     pub layout: Layout,
+    pub habits: Habits,
+}
+
+/// How accesses are made, where there is a choice.
+#[derive(Clone, Copy)]
+pub struct Habits {
     pub vectors: Vectors,
-    pub stream: bool,
+    pub streams: bool,
+    pub gathers: bool,
+    /// Keep the paths for a failed guess small rather than fast.
+    pub is_frugal: bool,
+    /// A helper thread may be copying into local memory.
+    pub has_async_copies: bool,
 }
 
 /// For each block that work-items wait for: the mask of each part, then the copies of each parameter.
@@ -49,8 +61,7 @@ struct Widener<'a> {
     cfg: &'a Cfg,
     objects: &'a Objects,
     layout: Layout,
-    vectors: Vectors,
-    stream: bool,
+    habits: Habits,
     shapes: &'a Shapes,
     scratch: &'a mut Scratch,
     copies: SecondaryMap<Value, Args>,
@@ -65,7 +76,7 @@ struct Widener<'a> {
 impl Widening<'_> {
     /// `args` are for the tile's first work-item.
     pub fn emit(&self, b: &mut Builder, args: &[Value], scratch: &mut Scratch) {
-        let &Self { function: from, cfg, objects, layout, vectors, stream } = self;
+        let &Self { function: from, cfg, objects, layout, habits } = self;
         let shapes = Shapes::new(from, cfg, layout.together());
         let labels = (0..=cfg.order.len()).map(|_| b.label()).collect();
         let copies = SecondaryMap::with_capacity(from.values.len());
@@ -81,8 +92,7 @@ impl Widening<'_> {
             cfg,
             objects,
             layout,
-            vectors,
-            stream,
+            habits,
             shapes: &shapes,
             scratch,
             copies,

@@ -35,6 +35,14 @@ impl Builder {
         if let Some(spread) = self.spread_over_choice(Op::Compare(op), &[a, b]) {
             return Some(spread);
         }
+        if let (Eq | Ne, Some([first, arms @ ..]), Some([second, other_arms @ ..])) =
+            (op, self.constant_choice(a), self.constant_choice(b))
+            && arms == other_arms
+            && [self.ty(first), self.ty(second)] == [result; 2]
+        {
+            let differ = self.binary(Binary::Xor, first, second);
+            return Some(if op == Ne { differ } else { self.not(differ) });
+        }
         let narrow_op = match op {
             _ if self.is_extended(a) && self.is_extended(b) => op,
             _ if !self.is_zero_extended(a) || !self.is_zero_extended(b) => return None,

@@ -29,6 +29,9 @@ impl Selector<'_> {
         let (ty, x, result) = (inst.ty, inst.args[0], self.own_register(value));
         match inst.op {
             Op::Splat => self.broadcast(result, x, size(ty)),
+            Op::Build if inst.args.iter().all(|&lane| self.can_fold_load(lane)) => {
+                self.blend_loads(result, &inst.args, size(ty))
+            }
             Op::Build if size(ty) == 16 => self.build(result, &inst.args),
             Op::Build => {
                 let [low, high] = [(); 2].map(|()| self.temporary(VECTOR));
@@ -102,6 +105,30 @@ impl Selector<'_> {
             _ => VEX_Vpbroadcastq_ymm_xmmm64,
         };
         self.compute_into(result, code, bytes, &[source]);
+    }
+
+    /// A broadcast from memory needs no shuffle unit, and neither does a blend.
+    fn blend_loads(&mut self, result: VReg, lanes: &[Value], bytes: u32) {
+        let words = bytes as usize / 4 / lanes.len();
+        let code = [VEX_Vblendps_xmm_xmm_xmmm128_imm8, VEX_Vblendps_ymm_ymm_ymmm256_imm8]
+            [usize::from(bytes == 32)];
+        let mut vector = self.temporary(VECTOR);
+        self.broadcast(vector, lanes[0], bytes);
+        for (lane, &scalar) in lanes.iter().enumerate().skip(1) {
+            let (everywhere, next) = (
+                self.temporary(VECTOR),
+                if lane + 1 == lanes.len() { result } else { self.temporary(VECTOR) },
+            );
+            self.broadcast(everywhere, scalar, bytes);
+            let taken = byte(((1i64 << words) - 1) << (lane * words));
+            self.compute_into(
+                next,
+                code,
+                bytes,
+                &[Arg::Read(vector, bytes), Arg::Read(everywhere, bytes), taken],
+            );
+            vector = next;
+        }
     }
 
     fn build(&mut self, result: VReg, lanes: &[Value]) {
