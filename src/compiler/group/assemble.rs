@@ -10,6 +10,7 @@ use crate::compiler::ir::{
     Access, Binary, Block, Builder, Cast, Compare, Edge, Facts, Function, Query,
 };
 use crate::compiler::ir::{Scalar, Space, Symbol, Type, Value};
+use crate::compiler::opt;
 use crate::compiler::program::{Param, ParamKind};
 use smallvec::smallvec;
 
@@ -122,7 +123,15 @@ impl Assembly<'_> {
         b.branch(more, Edge::new(header, &[next]), Edge::new(done, &[]));
         b.switch_to(done);
         b.ret(None);
-        b.finish()
+        let mut rows = b.finish();
+        opt::drop_unreachable(&mut rows);
+        opt::check("widening", &rows);
+        if self.regions.list.len() > 1 {
+            opt::make_reducible(&mut rows);
+            opt::promote(&mut rows);
+        }
+        opt::clean(&mut rows);
+        rows
     }
 
     fn argument(

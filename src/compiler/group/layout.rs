@@ -1,14 +1,15 @@
 //! The cost model: how many work-items a region runs together, and in what arrangement.
 
 use super::shape::{Shapes, Togetherness};
-use super::spec::{Plan, Rows};
-use crate::compiler::ir::{Atomic, Block, Cfg, Compare, Function, Op, Scalar, Space, Value};
+use super::spec::{Plan, Rows, Style};
+use crate::compiler::ir::{Atomic, Block, Cfg, Compare, Function, Loop, Op, Scalar, Space, Value};
 use crate::compiler::opt::{cost, ssa};
 use crate::compiler::target::Vectors;
 use cranelift_entity::SecondaryMap;
 
-/// The vector registers that values may fill, leaving some for the moment's needs.
-const REGISTERS: u32 = 14;
+const REGISTERS: u32 = 16;
+/// Scalar code is worth timing unless vectors are thought to be this many times as fast.
+const CLEAR_GAIN: u64 = 4;
 const MOST_VECTORS: u32 = 8;
 /// Interleaving stops short of making a region larger than this.
 const LARGEST_INTERLEAVED: u32 = 8000;
@@ -54,15 +55,14 @@ pub struct Choice<'a> {
     pub vectors: Vectors,
     /// Work-items may share vectors.
     pub across: bool,
-    /// Vectors are to be used even where they seem not to pay.
-    pub insists: bool,
     /// The work-items in a row and the rows in a plane, where they are known.
     pub extent: [Option<u32>; 2],
     pub most_items: u32,
 }
 
 impl Choice<'_> {
-    pub fn layout(&self) -> Layout {
+    /// Also gives whether one work-item at a time might well be faster.
+    pub fn layout(&self) -> (Layout, bool) {
         let width = self.extent[0].unwrap_or(u32::MAX);
         let lanes = match width {
             _ if !self.across || self.vectors == Vectors::Unused || self.waits_for_others() => 1,
@@ -72,18 +72,26 @@ impl Choice<'_> {
         };
         let mut layout = Layout { lanes, ..Layout::SINGLE };
         let shapes = Shapes::new(self.function, self.cfg, layout.together());
-        if lanes > 1 && !self.insists && !self.vectors_pay(&shapes, lanes) {
-            return Layout::SINGLE;
+        let (scalar, vector) = self.costs(&shapes, lanes);
+        if lanes > 1 && self.plan.style != Style::Across && vector > scalar {
+            return (Layout::SINGLE, false);
         }
-        if !self.plan.thorough || self.vectors == Vectors::Unused || self.waits_for_others() {
-            return layout;
+        let has_divergent_loop = self.cfg.loops.keys().any(|of| shapes.flow.is_divergent(of));
+        let is_doubtful = lanes > 1 && (has_divergent_loop || vector * CLEAR_GAIN > scalar);
+        if self.plan.thorough && self.vectors != Vectors::Unused && !self.waits_for_others() {
+            layout = self.interleaved(layout, &shapes);
         }
+        (layout, is_doubtful)
+    }
+
+    fn interleaved(&self, mut layout: Layout, shapes: &Shapes) -> Layout {
+        let lanes = layout.lanes;
         let size = cost::of_blocks(self.function, &self.cfg.order);
-        let needed = self.registers_per_part(&shapes, lanes);
-        let natural = (REGISTERS * 2 / needed.max(1))
+        let needed = self.registers_per_part(shapes, lanes);
+        let natural = (REGISTERS / needed.max(1))
             .clamp(1, if self.cfg.loops.is_empty() { 4 } else { MOST_VECTORS });
         let doublings = natural.ilog2() as i32 + i32::from(self.plan.interleave);
-        if doublings < 0 && lanes == 8 && self.has_wide_lanes(&shapes) {
+        if doublings < 0 && lanes == 8 && self.has_wide_lanes(shapes) {
             layout.lanes = 4;
         }
         let most = (LARGEST_INTERLEAVED / size)
@@ -97,7 +105,7 @@ impl Choice<'_> {
             (0..=most.ilog2()).rev().map(|power| 1 << power).find(|&count| fits(count)).unwrap_or(1)
         };
         let prefers_rows = match self.plan.rows {
-            Rows::ByCost => self.rows_share_loads(&shapes),
+            Rows::ByCost => self.rows_share_loads(shapes),
             rows => rows == Rows::Several,
         };
         if prefers_rows {
@@ -138,7 +146,8 @@ impl Choice<'_> {
         })
     }
 
-    fn vectors_pay(&self, shapes: &Shapes, lanes: u8) -> bool {
+    /// For one vector of work-items: one at a time, and together.
+    fn costs(&self, shapes: &Shapes, lanes: u8) -> (u64, u64) {
         let (function, lanes) = (self.function, u64::from(lanes));
         let (mut scalar, mut vector) = (0, 0);
         for (value, weight) in self.weighted() {
@@ -151,6 +160,10 @@ impl Choice<'_> {
                     None => 3 * lanes / 2,
                 },
                 (Op::Atomic(_, Space::Local), _) => 6 * lanes,
+                // Lanes that retry on one address make each other fail.
+                (Op::Atomic(Atomic::CompareExchange, _), _) if weight > 1 => {
+                    own * lanes * lanes / 2
+                }
                 (Op::Atomic(..), _) if shapes[inst.args[0]].is_same_in_lanes() => own + lanes,
                 (Op::Atomic(..) | Op::Call(_) | Op::Service(_), _) => (own + 6) * lanes,
                 _ if shapes[value].stride.is_some() => own,
@@ -160,7 +173,7 @@ impl Choice<'_> {
             scalar += weight * own * lanes;
             vector += weight * widened;
         }
-        vector <= scalar
+        (scalar, vector)
     }
 
     fn is_vector(&self, shapes: &Shapes, value: Value, lanes: u8) -> bool {
@@ -180,42 +193,44 @@ impl Choice<'_> {
         vectors.map(vote).sum::<i64>() > 0
     }
 
-    /// In half registers: values that the hottest code carries count in full, passing ones by half.
+    /// The most vector registers that one part needs at once in the hottest code.
     fn registers_per_part(&self, shapes: &Shapes, lanes: u8) -> u32 {
         let (function, cfg) = (self.function, self.cfg);
-        let heat = |&of: &_| {
-            (
-                cfg.loops[of].depth,
-                cfg.blocks_of(of).iter().map(|&b| function[b].insts.len()).sum::<usize>(),
-            )
-        };
+        let heat = |&of: &Loop| (cfg.loops[of].depth, function.insts_in(cfg.blocks_of(of)).count());
         let hottest =
             cfg.loops.keys().filter(|&of| !function[cfg.loops[of].header].cold).max_by_key(heat);
         let blocks = hottest.map_or(&cfg.order[..], |of| cfg.blocks_of(of));
+        let homes = ssa::homes(function, cfg);
+        // What is loaded, or fixed before the loop, can be an operand in memory.
         let registers = |value: Value| {
+            let is_inside =
+                homes[value].is_some_and(|home| cfg.position(home) >= cfg.position(blocks[0]));
+            let is_held = is_inside
+                && !matches!(function[value].op, Op::Load(_))
+                && self.is_vector(shapes, value, lanes);
             let ty = function[value].ty;
             let bytes = ty.scalar.bytes().max(4) * u32::from(ty.lanes.max(lanes));
-            u32::from(self.is_vector(shapes, value, lanes)) * bytes.div_ceil(self.vectors.bytes())
-        };
-        let homes = ssa::homes(function, cfg);
-        let is_passing = |value: Value| {
-            function[value].op != Op::Param
-                && homes[value].is_some_and(|home| cfg.position(home) >= cfg.position(blocks[0]))
+            u32::from(is_held) * bytes.div_ceil(self.vectors.bytes())
         };
         let mut is_live = SecondaryMap::<Value, bool>::new();
         let (mut live, mut most) = (0, 0);
-        for &value in blocks.iter().rev().flat_map(|&block| function[block].insts.iter().rev()) {
-            live -= if std::mem::take(&mut is_live[value]) { registers(value) } else { 0 };
-            for &arg in function[value].args.iter().filter(|&&arg| is_passing(arg)) {
-                live += if std::mem::replace(&mut is_live[arg], true) { 0 } else { registers(arg) };
+        let mut set = |value: Value, state: bool| {
+            match (std::mem::replace(&mut is_live[value], state), state) {
+                (false, true) => live += registers(value),
+                (true, false) => live -= registers(value),
+                _ => {}
             }
             most = most.max(live);
+        };
+        for data in blocks.iter().rev().map(|&block| &function[block]) {
+            data.exit.uses().for_each(|value| set(value, true));
+            for &value in data.insts.iter().rev() {
+                set(value, false);
+                function[value].args.iter().for_each(|&arg| set(arg, true));
+            }
+            data.params.iter().for_each(|&param| set(param, false));
         }
-        let carried = hottest.map_or(0, |of| {
-            let masks = u32::from(shapes.flow.is_divergent(of));
-            masks + function[blocks[0]].params.iter().map(|&param| registers(param)).sum::<u32>()
-        });
-        if hottest.is_some() { 2 * carried + most } else { most + most / 2 }
+        most + u32::from(hottest.is_some_and(|of| shapes.flow.is_divergent(of)))
     }
 
     /// Some load in a loop, or most loads, give the same values to every row.

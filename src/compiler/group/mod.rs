@@ -17,6 +17,7 @@ mod item;
 mod layout;
 mod lockstep;
 mod regions;
+mod row_walks;
 mod shape;
 pub mod spec;
 mod steady;
@@ -27,7 +28,7 @@ mod widen;
 pub use item::MAX_GROUP_SIZE;
 pub use layout::Layout;
 
-use super::ir::{Cfg, Function, Op, Service, Space, Symbol};
+use super::ir::{Cfg, Function, Op, Service, Space, Symbol, Type, Value};
 use super::opt::index::{SMALL_OBJECT_BYTES, narrow_indices};
 use super::opt::inline::{CallGraph, INLINED_SIZE_LIMIT, Inliner};
 use super::opt::library::Library;
@@ -67,6 +68,7 @@ pub struct Decisions {
     pub gathers: Option<bool>,
     pub has_far_strides: bool,
     pub has_rows: bool,
+    pub other_style_may_win: bool,
     pub may_stream: bool,
     pub may_widen: bool,
     pub may_narrow: bool,
@@ -150,39 +152,21 @@ impl<'a> Coalescer<'a> {
             _ => false,
         };
         *function = narrow_indices(function, &cfg, is_small);
+        let cfg = Cfg::new(function);
+        opt::place(function, &cfg);
     }
 
     pub fn finish(&self, mut item: Function, vectors: Vectors) -> Result<Coalesced, String> {
-        let optimiser = self.optimiser();
-        let slots = item.insts().filter_map(|value| match item[value].op {
-            Op::SlotAddress(slot) => Some(slot),
-            _ => None,
-        });
-        let private_bytes: u64 =
-            slots.collect::<FxHashSet<_>>().iter().map(|&slot| item.slots[slot].size).sum();
-        let across = match self.plan.style {
-            _ if vectors == Vectors::Unused || private_bytes > PRIVATE_BYTES_FOR_ONE_ITEM => false,
-            _ if self.spec.geometry.grouping.size().is_some_and(|size| size[0] == 1) => false,
-            Style::ByCost => {
-                layout::explicit_width(&item, &Cfg::new(&item)) < u64::from(vectors.lanes()) * 3 / 4
-            }
-            style => style == Style::Across,
-        };
-        if (across || vectors == Vectors::Unused)
-            && item.values.values().any(|inst| inst.ty.is_vector())
-        {
+        let (optimiser, plan) = (self.optimiser(), self.plan);
+        let private_bytes = storage::private_bytes(&item);
+        let mut decisions = self.choose_style(&item, vectors, private_bytes);
+        let across = decisions.is_across;
+        if (across || vectors == Vectors::Unused) && item.has_type(Type::is_vector) {
             item = opt::scalarise(&item);
         }
-        let mut has_far_strides = false;
-        if self.plan.thorough && across && !Cfg::new(&item).loops.is_empty() {
-            if lockstep::split_staggered_loops(&mut item) {
-                optimiser.run(&mut item);
-            }
-            self.narrow(&mut item);
-            let cfg = Cfg::new(&item);
-            opt::place(&mut item, &cfg);
-            has_far_strides = interchange::interchange(&mut item, self.plan.interchange);
-            opt::check("interchange", &item);
+        if plan.thorough && across && !Cfg::new(&item).loops.is_empty() {
+            decisions.has_far_strides = self.arrange_loops(&mut item);
+            decisions.is_interchanged = decisions.has_far_strides && plan.interchange;
         }
         let most_items = match private_bytes {
             0 => 64,
@@ -194,8 +178,6 @@ impl<'a> Coalescer<'a> {
         Placement { library: self.library, spec: self.spec, together: most_items }
             .apply(&mut item, &mut arena);
         self.narrow(&mut item);
-        let cfg = Cfg::new(&item);
-        opt::place(&mut item, &cfg);
         opt::check("placing storage", &item);
         let mut regions = regions::split(item, self.spec, &mut arena);
         let arena_bytes = arena.size();
@@ -211,27 +193,23 @@ impl<'a> Coalescer<'a> {
                 .for_each(|region| optimiser.simplify_memory(&mut region.function));
         }
 
-        let (plan, insists) = (self.plan, self.plan.style == Style::Across);
+        let copies = |region: &regions::Region| {
+            region.function.has(|op| op == Op::Service(Service::StartCopy))
+        };
         let habits = widen::Habits {
             vectors,
             streams: plan.stream && vectors == Vectors::Avx2,
             gathers: !plan.thorough || self.library.features.fast_gathers != plan.other_gathers,
             is_frugal: !plan.thorough,
-            has_async_copies: regions
-                .list
-                .iter()
-                .any(|region| region.function.has(|op| op == Op::Service(Service::StartCopy))),
+            has_async_copies: regions.list.iter().any(copies),
         };
-        let (scratch, layouts) = Default::default();
         let mut tiler = tiles::Tiler {
             optimiser: &optimiser,
             plan,
             habits,
-            across,
-            insists,
             most_items,
-            scratch,
-            layouts,
+            scratch: Default::default(),
+            decisions,
         };
         let assembly = assemble::Assembly {
             params: &self.kernel.params,
@@ -239,40 +217,63 @@ impl<'a> Coalescer<'a> {
             regions: &regions,
             arena_bytes,
         };
-        let mut rows = assembly.rows(format!("{}.rows", self.kernel.name).into(), &mut tiler);
-        opt::drop_unreachable(&mut rows);
-        opt::check("widening", &rows);
-        if regions.list.len() > 1 {
-            opt::make_reducible(&mut rows);
-            opt::promote(&mut rows);
-        }
-        opt::clean(&mut rows);
-        let entry = assemble::entry(format!("{}.groups", self.kernel.name).into(), &rows.name);
-        let layouts = tiler.layouts;
-        let is_wide_store = |value| {
-            rows.place(value).is_some_and(|at| {
-                rows[value].ty.is_void() && at.bytes() >= 32 && at.access.space == Space::Global
-            })
-        };
-        let decisions = Decisions {
-            is_across: across,
-            is_interchanged: has_far_strides && plan.interchange,
-            is_streaming: plan.stream,
-            gathers: tiler.scratch.has_gathered.then_some(habits.gathers),
-            has_far_strides,
-            has_rows: self.spec.geometry.grouping.size().is_none_or(|size| size[1] > 1)
-                && layouts.iter().any(|layout| layout.parts() > 1),
-            may_stream: across && rows.insts().any(is_wide_store),
-            may_widen: layouts.iter().any(|layout| layout.parts() < 8),
-            may_narrow: layouts.iter().any(|layout| layout.parts() > 1 || layout.lanes == 8),
-            layouts,
-        };
+        let rows = assembly.rows(format!("{}.rows", self.kernel.name).into(), &mut tiler);
         Ok(Coalesced {
-            entry,
+            entry: assemble::entry(format!("{}.groups", self.kernel.name).into(), &rows.name),
+            decisions: self.with_options(tiler, &rows),
             functions: self.with_callees(rows),
             arena_bytes: arena_bytes + storage::MARGIN,
-            decisions,
         })
+    }
+
+    fn choose_style(&self, item: &Function, vectors: Vectors, private_bytes: u64) -> Decisions {
+        let is_single = self.spec.geometry.grouping.size().is_some_and(|size| size[0] == 1);
+        if vectors == Vectors::Unused || private_bytes > PRIVATE_BYTES_FOR_ONE_ITEM || is_single {
+            return Decisions::default();
+        }
+        let width = layout::explicit_width(item, &Cfg::new(item));
+        let is_across = match self.plan.style {
+            Style::ByCost => width < u64::from(vectors.lanes()) * 3 / 4,
+            style => style == Style::Across,
+        };
+        Decisions { is_across, other_style_may_win: width > 1, ..Decisions::default() }
+    }
+
+    /// Gives whether some loop strides far.
+    fn arrange_loops(&self, item: &mut Function) -> bool {
+        if lockstep::split_staggered_loops(item) {
+            self.optimiser().run(item);
+        }
+        self.narrow(item);
+        if row_walks::unroll_row_walks(item) {
+            self.narrow(item);
+        }
+        let has_far_strides = interchange::interchange(item, self.plan.interchange);
+        opt::check("arranging loops", item);
+        has_far_strides
+    }
+
+    /// Adds what other plans could change.
+    fn with_options(&self, tiler: tiles::Tiler, rows: &Function) -> Decisions {
+        let layouts = &tiler.decisions.layouts;
+        let is_interleaved = layouts.iter().any(|layout| layout.parts() > 1);
+        let is_wide_store = |value: Value| {
+            rows[value].ty.is_void()
+                && rows
+                    .place(value)
+                    .is_some_and(|at| at.bytes() >= 32 && at.access.space == Space::Global)
+        };
+        Decisions {
+            is_streaming: self.plan.stream,
+            gathers: tiler.scratch.has_gathered.then_some(tiler.habits.gathers),
+            has_rows: is_interleaved
+                && self.spec.geometry.grouping.size().is_none_or(|size| size[1] > 1),
+            may_stream: tiler.decisions.is_across && rows.insts().any(is_wide_store),
+            may_widen: layouts.iter().any(|layout| layout.parts() < 8),
+            may_narrow: is_interleaved
+                || rows.has_type(|ty| ty.lanes == 8 && ty.scalar.bits() == 64),
+            ..tiler.decisions
+        }
     }
 
     fn with_callees(&self, rows: Function) -> Vec<Function> {

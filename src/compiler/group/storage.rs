@@ -8,7 +8,7 @@ use crate::compiler::opt::alias::Objects;
 use crate::compiler::opt::copy::{Replace, rewrite};
 use crate::compiler::opt::library::Library;
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 const CACHE_LINE: u64 = 64;
 /// Unused bytes at each end of the arena. Idle lanes may touch them, and so need no mask.
@@ -39,6 +39,15 @@ impl Arena {
     pub fn size(&self) -> u64 {
         self.end.next_multiple_of(2 * CACHE_LINE)
     }
+}
+
+/// The size of the slots that are still in use.
+pub fn private_bytes(function: &Function) -> u64 {
+    let slots = function.insts().filter_map(|value| match function[value].op {
+        Op::SlotAddress(slot) => Some(slot),
+        _ => None,
+    });
+    slots.collect::<FxHashSet<_>>().iter().map(|&slot| function.slots[slot].size).sum()
 }
 
 /// The work-item's place in storage that the whole group has.

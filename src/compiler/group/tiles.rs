@@ -1,5 +1,6 @@
 //! Runs one region for every work-item of a group: loops over tiles, each widened.
 
+use super::Decisions;
 use super::assume::assume;
 use super::bounds::{Work, work_of};
 use super::flow;
@@ -20,12 +21,9 @@ pub struct Tiler<'a> {
     pub optimiser: &'a Optimiser<'a>,
     pub plan: Plan,
     pub habits: Habits,
-    pub across: bool,
-    pub insists: bool,
     pub most_items: u32,
     pub scratch: Scratch,
-    /// What each region with work to do was given.
-    pub layouts: Vec<Layout>,
+    pub decisions: Decisions,
 }
 
 impl Tiler<'_> {
@@ -46,20 +44,14 @@ impl Tiler<'_> {
 
         let mut function = region.function.clone();
         let cfg = flow::normalise(&mut function);
-        let Self { plan, habits: Habits { vectors, .. }, across, insists, most_items, .. } = *self;
+        let Self { plan, habits: Habits { vectors, .. }, most_items, .. } = *self;
+        let across = self.decisions.is_across;
         let extent = [known(0), known(1)];
-        let layout = Choice {
-            function: &function,
-            cfg: &cfg,
-            plan,
-            vectors,
-            across,
-            insists,
-            extent,
-            most_items,
-        }
-        .layout();
-        self.layouts.push(layout);
+        let (layout, is_doubtful) =
+            Choice { function: &function, cfg: &cfg, plan, vectors, across, extent, most_items }
+                .layout();
+        self.decisions.layouts.push(layout);
+        self.decisions.other_style_may_win |= is_doubtful;
 
         let steps = [layout.width(), layout.down, 1];
         let overhangs = |d: usize| {

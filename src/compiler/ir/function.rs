@@ -319,6 +319,10 @@ impl Function {
         operands.chain(self[block].exit.uses())
     }
 
+    pub fn has_type(&self, is_wanted: impl Fn(Type) -> bool) -> bool {
+        self.values.values().any(|inst| is_wanted(inst.ty))
+    }
+
     pub fn has(&self, is_wanted: impl Fn(Op) -> bool) -> bool {
         self.insts().any(|value| is_wanted(self[value].op))
     }

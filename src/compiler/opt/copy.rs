@@ -12,9 +12,12 @@ pub enum LoopPlan {
     Keep,
     /// Writes out this many iterations first; if that is all of them, no loop remains.
     Peel(u32),
-    /// Repeats the body this many times in each iteration. The trip count is a multiple of it, and
-    /// the loop's only exit is at its latch.
-    Repeat(u32),
+    /// Peels some iterations, and repeats the body in each of the rest. Their number is a multiple of
+    /// `times`, and the only exit is at the latch.
+    Repeat {
+        peeled: u32,
+        times: u32,
+    },
     /// Moves the header's exit test to the end, with a copy before the loop.
     Rotate,
     /// Runs a copy for as long as this value, from the loop's one latch, holds. It must imply that
@@ -160,7 +163,15 @@ impl Copier<'_> {
         let header = self.cfg.loops[found].header;
         let span = self.cfg.loops[found].span.clone();
         let rest = span.start + 1..span.end;
-        match self.rewrite.plan(found) {
+        let plan = self.rewrite.plan(found);
+        if let LoopPlan::Peel(peeled) | LoopPlan::Repeat { peeled, .. } = plan {
+            for _ in 0..peeled {
+                if self.block(header) {
+                    self.blocks(rest.clone());
+                }
+            }
+        }
+        match plan {
             LoopPlan::Rotate => {
                 let top = self.cfg.order[rest.start];
                 self.rotated[top] = Some(header);
@@ -171,7 +182,7 @@ impl Copier<'_> {
                 }
                 self.labels[top] = None;
             }
-            LoopPlan::Repeat(times) if self.open_loop(header, header) => {
+            LoopPlan::Repeat { times, .. } if self.open_loop(header, header) => {
                 let again = self.labels[header].take();
                 for left in (0..times).rev() {
                     let entered = self.labels[header].take().and_then(|label| self.b.enter(label));
@@ -191,12 +202,6 @@ impl Copier<'_> {
                     self.body(header);
                     self.blocks(rest.clone());
                     self.splitting = outer;
-                }
-                let peeled = if let LoopPlan::Peel(count) = plan { count } else { 0 };
-                for _ in 0..peeled {
-                    if self.block(header) {
-                        self.blocks(rest.clone());
-                    }
                 }
                 if self.open_loop(header, header) {
                     self.body(header);

@@ -113,16 +113,24 @@ pub fn repeat_short_bodies(function: &mut Function, budget: u32) -> bool {
     apply(function, |function, cfg, of, _| {
         let &[only] = cfg.blocks_of(of) else { return None };
         let body = cost::of_blocks(function, &[only]);
-        let trips = constant_trips(function, cfg, of).filter(|_| !function[only].cold)?;
         let times =
-            [8, 4, 3, 2].into_iter().find(|&n| trips % u64::from(n) == 0 && n * body <= budget)?;
-        Some(LoopPlan::Repeat(times))
+            [8, 4, 2].into_iter().find(|&times| times * body <= budget && !function[only].cold)?;
+        repetition(function, cfg, of, times)
     })
 }
 
+/// For an innermost loop with a constant trip count.
+pub fn repetition(function: &Function, cfg: &Cfg, of: Loop, times: u32) -> Option<LoopPlan> {
+    let trips = constant_trips(function, cfg, of).filter(|&trips| trips >= u64::from(times))?;
+    Some(LoopPlan::Repeat { peeled: (trips % u64::from(times)) as u32, times })
+}
+
 /// The exact trip count of a loop that tests a stepped counter at its end, however large.
-pub fn constant_trips(function: &Function, cfg: &Cfg, of: Loop) -> Option<u64> {
+fn constant_trips(function: &Function, cfg: &Cfg, of: Loop) -> Option<u64> {
     let [test] = induction::tests(function, cfg, of)[..] else { return None };
+    if cfg.exits(function, of).count() > 1 || !cfg.latches(of).eq([test.block]) {
+        return None;
+    }
     let (op, tested, limit) = induction::staying_comparison(function, test)?;
     let counter =
         induction::recurrences(function, cfg, of).into_iter().find(|r| r.next == tested)?;

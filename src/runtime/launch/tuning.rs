@@ -41,7 +41,10 @@ type Variation = fn(Plan, &Decisions) -> Option<Plan>;
 const VARIATIONS: [Variation; 8] = [
     |plan, made| made.has_far_strides.then_some(Plan { interchange: !plan.interchange, ..plan }),
     |plan, made| {
-        Some(Plan { style: if made.is_across { Style::Within } else { Style::Across }, ..plan })
+        made.other_style_may_win.then_some(Plan {
+            style: if made.is_across { Style::Within } else { Style::Across },
+            ..plan
+        })
     },
     |plan, made| made.may_stream.then_some(Plan { stream: true, ..plan }),
     |plan, made| made.may_widen.then_some(Plan { interleave: plan.interleave + 1, ..plan }),
