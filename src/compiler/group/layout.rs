@@ -2,11 +2,13 @@
 
 use super::shape::{Shapes, Togetherness};
 use super::spec::{Plan, Rows, Style};
-use crate::compiler::ir::{Atomic, Block, Cfg, Compare, Function, Loop, Op, Scalar, Space, Value};
+use crate::compiler::ir::{Atomic, Block, Cfg, Function, Loop, Op, Scalar, Space, Value};
 use crate::compiler::opt::{cost, ssa};
 use crate::compiler::target::Vectors;
 use cranelift_entity::SecondaryMap;
 
+/// How many operations may stand between reading a flag and leaving a loop on it.
+const POLLING_DEPTH: usize = 4;
 const REGISTERS: u32 = 16;
 /// Scalar code is worth timing unless vectors are thought to be this many times as fast.
 const CLEAR_GAIN: u64 = 4;
@@ -113,9 +115,7 @@ impl Choice<'_> {
         }
         layout.across = fitting(self.extent[0], layout.lanes.into(), parts / layout.down);
         layout.down = fitting(self.extent[1], 1, parts / layout.across);
-        let diverges =
-            || Shapes::new(self.function, self.cfg, layout.together()).flow.has_divergence();
-        if lanes == 1 && diverges() { Layout::SINGLE } else { layout }
+        layout
     }
 
     fn weighted(&self) -> impl Iterator<Item = (Value, u64)> + '_ {
@@ -132,18 +132,20 @@ impl Choice<'_> {
             Op::Atomic(Atomic::CompareExchange, _) => {
                 function.bits(function[value].args[1]).is_some()
             }
-            Op::Atomic(..) => true,
+            Op::Atomic(Atomic::Exchange, _) => true,
+            Op::Atomic(..) => function.bits(function[value].args[1]) == Some(0),
             Op::Load(access) => access.volatile && access.space != Space::Private,
             _ => false,
         };
-        self.cfg.order.iter().filter(|&&block| self.cfg.depth(block) > 0).any(|&block| {
-            function[block].insts.iter().any(|&value| {
-                let Op::Compare(Compare::Eq | Compare::Ne) = function[value].op else {
-                    return false;
-                };
-                polls(function[value].args[0]) && function.bits(function[value].args[1]).is_some()
+        let is_polled = |condition: Value| {
+            let mut level = vec![condition];
+            (0..POLLING_DEPTH).any(|_| {
+                level = level.iter().filter(|&&value| function[value].op.is_pure()).flat_map(|&value| function[value].args.clone()).collect();
+                level.iter().any(|&value| polls(value))
             })
-        })
+        };
+        let mut exits = self.cfg.loops.keys().flat_map(|of| self.cfg.exits(function, of));
+        exits.any(|(from, _)| function[from].exit.operand().is_some_and(is_polled))
     }
 
     /// For one vector of work-items: one at a time, and together.

@@ -6,8 +6,8 @@ use crate::runtime::platform::Platform;
 
 /// The most work-items in a group that the driver chooses for a kernel that can tell.
 const LARGEST_SUGGESTED: usize = 256;
-/// The same for one that cannot, and the longest row of such a group when it has several.
-const LARGEST_FUSED: usize = 2048;
+/// The sizes for one that cannot; few, since each needs its own code. The first is for several rows.
+const FUSED_SIZES: [usize; 4] = [2048, 512, 64, 8];
 const LONGEST_FUSED_ROW: usize = 256;
 /// Uneven work needs this many groups for each thread to be shared out evenly.
 const GROUPS_PER_THREAD: usize = 16;
@@ -72,7 +72,9 @@ pub fn choose(
     let narrow = |sizes: [usize; 3]| sizes.map(|size| size as u32);
     let (global, local) = (physical(range.global), physical(local));
     if is_fused {
-        let size = fused_size(global, fair_share(range, LARGEST_FUSED));
+        let share = fair_share(range, FUSED_SIZES[0]);
+        let suits = |&items: &usize| items <= share && (global[1] > 1 || items < FUSED_SIZES[0]);
+        let size = fused_size(global, FUSED_SIZES.into_iter().find(suits).unwrap_or(1));
         let is_exact = global.iter().zip(size).all(|(global, size)| global & (size - 1) == 0);
         let grouping = Grouping::Fused { size: narrow(size), local: narrow(local), is_exact };
         return (Geometry { axes, grouping }, size);

@@ -28,6 +28,7 @@ const PATIENCE: u64 = 3;
 const WINNING_RATIO: f64 = 0.96;
 const FEWEST_SAMPLES: usize = 8;
 const MOST_SAMPLES: usize = 256;
+const UNPAIRED_SAMPLES: u64 = 24;
 const TRIAL_NANOS: u64 = 3_000_000;
 /// Streaming stores only pay for data that the last-level cache cannot keep.
 const STREAMING_BYTES: usize = 24 << 20;
@@ -301,7 +302,8 @@ impl Tuner {
                 return state.unpaired = old.or(new).map(|time| (time, new.is_some()));
             }
         };
-        state.unpaired = None;
+        // Groups of different launches may differ widely, so no such pair counts for much.
+        let weight = if state.unpaired.take().is_some() { TRIAL_NANOS / UNPAIRED_SAMPLES } else { weight };
         state.samples.push((new.max(1) as f64 / old.max(1) as f64, weight));
         let Some(ratio) = verdict(&mut state.samples) else { return };
         let challenger = state.challenger.take();
@@ -337,7 +339,7 @@ impl State {
 fn verdict(samples: &mut [(f64, u64)]) -> Option<f64> {
     samples.sort_by(|a, b| a.0.total_cmp(&b.0));
     let total: u64 = samples.iter().map(|sample| sample.1).sum();
-    let is_clear = samples.len() >= FEWEST_SAMPLES / 2
+    let is_clear = samples.len() >= FEWEST_SAMPLES * 3 / 4
         && (samples[1].0 > 1.5 || samples[samples.len() - 2].0 < 1.0 / 1.5);
     let is_enough =
         samples.len() >= MOST_SAMPLES || (samples.len() >= FEWEST_SAMPLES && total >= TRIAL_NANOS);

@@ -66,7 +66,8 @@ impl Widener<'_> {
         let is_unrolled = self.is_full(mask) && !self.is_sparing();
         let (lanes, b) = (self.layout.lanes, &mut *self.b);
         if lanes == 1 {
-            return body(b, operands);
+            let idle = |b: &mut Builder| results.iter().map(|&ty| b.undef(ty)).collect();
+            return b.if_else(mask, |b| body(b, operands).into_iter().take(results.len()).collect(), idle);
         }
         let mut sources = Vec::new();
         for (index, &operand) in operands.iter().enumerate() {
