@@ -13,7 +13,7 @@ const REGISTERS: u32 = 16;
 /// Scalar code is worth timing unless vectors are thought to be this many times as fast.
 const CLEAR_GAIN: u64 = 4;
 const MOST_VECTORS: u32 = 8;
-/// Interleaving stops short of making a region larger than this.
+/// Interleaving stops short of making a region larger than this, unless the plan asks for more.
 const LARGEST_INTERLEAVED: u32 = 8000;
 
 /// A tile of work-items: `across` vectors side by side, in each of `down` rows.
@@ -96,7 +96,7 @@ impl Choice<'_> {
         if doublings < 0 && lanes == 8 && self.has_wide_lanes(shapes) {
             layout.lanes = 4;
         }
-        let most = (LARGEST_INTERLEAVED / size)
+        let most = ((LARGEST_INTERLEAVED << (2 * self.plan.interleave.max(0))) / size)
             .min(self.most_items / u32::from(lanes))
             .clamp(1, MOST_VECTORS);
         let parts = 1 << doublings.clamp(0, most.ilog2() as i32);
@@ -140,7 +140,11 @@ impl Choice<'_> {
         let is_polled = |condition: Value| {
             let mut level = vec![condition];
             (0..POLLING_DEPTH).any(|_| {
-                level = level.iter().filter(|&&value| function[value].op.is_pure()).flat_map(|&value| function[value].args.clone()).collect();
+                level = level
+                    .iter()
+                    .filter(|&&value| function[value].op.is_pure())
+                    .flat_map(|&value| function[value].args.clone())
+                    .collect();
                 level.iter().any(|&value| polls(value))
             })
         };

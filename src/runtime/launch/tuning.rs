@@ -303,7 +303,8 @@ impl Tuner {
             }
         };
         // Groups of different launches may differ widely, so no such pair counts for much.
-        let weight = if state.unpaired.take().is_some() { TRIAL_NANOS / UNPAIRED_SAMPLES } else { weight };
+        let weight =
+            if state.unpaired.take().is_some() { TRIAL_NANOS / UNPAIRED_SAMPLES } else { weight };
         state.samples.push((new.max(1) as f64 / old.max(1) as f64, weight));
         let Some(ratio) = verdict(&mut state.samples) else { return };
         let challenger = state.challenger.take();

@@ -67,7 +67,11 @@ impl Widener<'_> {
         let (lanes, b) = (self.layout.lanes, &mut *self.b);
         if lanes == 1 {
             let idle = |b: &mut Builder| results.iter().map(|&ty| b.undef(ty)).collect();
-            return b.if_else(mask, |b| body(b, operands).into_iter().take(results.len()).collect(), idle);
+            return b.if_else(
+                mask,
+                |b| body(b, operands).into_iter().take(results.len()).collect(),
+                idle,
+            );
         }
         let mut sources = Vec::new();
         for (index, &operand) in operands.iter().enumerate() {
