@@ -168,6 +168,10 @@ impl<'a> Coalescer<'a> {
             decisions.has_far_strides = self.arrange_loops(&mut item);
             decisions.is_interchanged = decisions.has_far_strides && plan.interchange;
         }
+        if item.has(|op| op == Op::Barrier) {
+            steady::separate_shared_steps(&mut item);
+            cuts::add_barriers(&mut item);
+        }
         let most_items = match private_bytes {
             0 => 64,
             _ if !across => 1,

@@ -3,11 +3,10 @@
 //! another start.
 
 use super::carry::{self, Carried, Keeping};
-use super::cuts::{self, Cuts};
 use super::shape::{Shapes, Togetherness};
 use super::spec::Spec;
 use super::storage::{Arena, arena_element, item_index};
-use super::{flow, steady};
+use super::{cuts, flow};
 use crate::compiler::ir::{Access, Args, Block, Builder, Cfg, Compare, Edge, Exit, Function, Op};
 use crate::compiler::ir::{Scalar, Slot, Space, Type, Value};
 use crate::compiler::opt::{self, ssa};
@@ -53,10 +52,11 @@ pub fn split(mut kernel: Function, spec: &Spec, arena: &mut Arena) -> Regions {
         };
         return Regions { list: vec![only], state_bytes: 8 };
     }
-    steady::separate_shared_steps(&mut kernel);
-    let Cuts { starts, may_split_group } = cuts::cut(&mut kernel);
+    let starts = cuts::cut(&mut kernel);
     let cfg = flow::normalise(&mut kernel);
     let shapes = Shapes::new(&kernel, &cfg, Togetherness::GROUP);
+    // Part of a group might return, or wait elsewhere, while the rest reaches a barrier.
+    let may_split_group = !starts.iter().all(|&start| shapes.flow.is_convergent(&cfg, start));
     carry::recompute(&mut kernel, &cfg, &shapes, &starts);
     opt::drop_dead(&mut kernel);
     let shapes = Shapes::new(&kernel, &cfg, Togetherness::GROUP);
