@@ -64,6 +64,8 @@ struct State {
     open: [usize; 2],
     dependency_failed: bool,
     dependants: Dependants,
+    /// A user event that commands wait for outlives the application's last reference.
+    itself: Option<Arc<Event>>,
     watchers: Vec<Watcher>,
 }
 
@@ -112,13 +114,14 @@ impl Event {
         Self::new(Origin::Command(place), CL_SUBMITTED, state)
     }
 
-    pub(super) fn depend_on(self: &Arc<Self>, earlier: &Self, edge: Edge) {
+    pub(super) fn depend_on(self: &Arc<Self>, earlier: &Arc<Self>, edge: Edge) {
         // Locks are always taken from the earlier event to the later.
         let state = (!earlier.is_over()).then(|| earlier.state.lock());
         match state.filter(|_| !earlier.is_over()) {
             Some(mut state) => {
                 self.state.lock().open[edge as usize] += 1;
                 state.dependants.push((self.clone(), edge));
+                state.itself = earlier.place().is_none().then(|| earlier.clone());
             }
             // A queue stays usable after a failure.
             None if matches!(edge, Edge::WaitList) && earlier.status() < 0 => {
@@ -267,6 +270,7 @@ impl Event {
         }
         self.publish(&mut state, status);
         self.has_ended.notify_all();
+        state.itself = None;
         Some(take(&mut state.dependants))
     }
 
@@ -325,16 +329,6 @@ fn propagate(dependants: Dependants, status: Status, mut runner: Option<&mut Run
                     None => pool.submit(task),
                 }
             }
-        }
-    }
-}
-
-impl Drop for Event {
-    /// A user event that is released unset would keep its dependants waiting for ever.
-    fn drop(&mut self) {
-        let dependants = take(&mut self.state.get_mut().dependants);
-        if !dependants.is_empty() {
-            propagate(dependants, TERMINATED, None);
         }
     }
 }

@@ -55,11 +55,14 @@ fn a_failed_event_terminates_its_dependants_and_spares_the_queue() {
 }
 
 #[test]
-fn releasing_an_unset_user_event_does_not_hang_the_queue() {
+fn a_user_event_lives_while_commands_wait_for_it() {
     let session = session();
-    let held = marker(&session, &[*user_event(&session)]);
-    session.finish();
-    assert!(status(&held) < 0);
+    let gate = user_event(&session);
+    let (held, released) = (marker(&session, &[*gate]), *gate);
+    drop(gate);
+    assert_eq!(status(&held), CL_SUBMITTED);
+    ok!(clSetUserEventStatus(released, CL_COMPLETE));
+    assert_eq!(wait(&held), CL_SUCCESS);
 }
 
 #[test]

@@ -113,16 +113,9 @@ fn idle_threads_sleep() {
         let buffer = session.upload(&noise(16 << 20));
         on_status(&marker(&session, &[]), CL_COMPLETE, drop);
         assert_eq!(session.download::<u8>(&buffer).len(), 16 << 20);
-        let states = || -> Vec<_> {
-            let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
-            let stats = threads.flat_map(|thread| fs::read_to_string(thread.path().join("stat")));
-            stats.filter(|stat| stat.contains("(sandhill-")).collect()
-        };
-        // A thread that kept on running would make the test time out.
-        while !states().iter().all(|stat| stat.contains(") S ")) {
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        assert!((2..=5).contains(&states().len()));
+        wait_until(|| driver_threads().len() >= 2);
+        wait_until(|| driver_threads().iter().all(|stat| stat.contains(") S ")));
+        assert!(driver_threads().len() <= 5);
     });
 }
 

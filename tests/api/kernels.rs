@@ -150,10 +150,11 @@ fn async_copies_give_the_same_values_in_place_and_on_helpers() {
             session.download::<u32>(&output).into_iter().eq((0..6400).map(|i| 2 * i + 1_000_000))
         );
 
-        let threads = std::fs::read_dir("/proc/self/task").unwrap().flatten();
-        let mut names =
-            threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("comm")));
-        let forced = std::env::var_os("SANDHILL_ASYNC_COPY_BYTES").is_some();
-        assert!(forced || !names.any(|name| name.starts_with("sandhill-copy")));
+        let has_helper = || driver_threads().iter().any(|stat| stat.contains("(sandhill-copy"));
+        match std::env::var_os("SANDHILL_ASYNC_COPY_BYTES") {
+            // A thread names itself once it runs.
+            Some(_) => wait_until(has_helper),
+            None => assert!(!has_helper()),
+        }
     });
 }

@@ -104,3 +104,18 @@ pub fn on_status(event: &Owned, status: cl_int, function: impl FnOnce(cl_int) + 
     }
     ok!(clSetEventCallback(**event, status, Some(callback), boxed(function)));
 }
+
+/// The `stat` line of each of the driver's threads.
+pub fn driver_threads() -> Vec<String> {
+    let threads = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+    let stats = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("stat")));
+    stats.filter(|stat| stat.contains("(sandhill-")).collect()
+}
+
+pub fn wait_until(condition: impl Fn() -> bool) {
+    let began = std::time::Instant::now();
+    while !condition() {
+        assert!(began.elapsed() < PATIENCE, "the condition never came true");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
