@@ -32,6 +32,7 @@ class Suite:
 
     name: str
     program: Path
+    before: list[str] = field(default_factory=list)
     arguments: list[str] = field(default_factory=list)
     excluded: dict[str, str] = field(default_factory=dict)
 
@@ -95,7 +96,7 @@ def run(suite: Suite, test: str, logs: Path, timeout: float) -> Outcome:
     try:
         with log.open("wb") as output:
             status = subprocess.run(
-                [suite.program, test, *suite.arguments],
+                [suite.program, *suite.before, test, *suite.arguments],
                 cwd=suite.program.parent,
                 env=variables | dict(os.environ),
                 stdin=subprocess.DEVNULL,

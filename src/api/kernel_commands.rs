@@ -64,7 +64,7 @@ fn check_range(range: NdRange, kernel: &compiler::Kernel) -> Result<NdRange> {
         "the local size {local:?} is more than {MAX_GROUP_SIZE} in one dimension"
     );
     ensure!(
-        (1..=MAX_GROUP_SIZE).contains(&local.iter().product()),
+        (1..=MAX_GROUP_SIZE).contains(&local.iter().product::<usize>()),
         InvalidWorkGroupSize,
         "the local size {local:?} must make from 1 to {MAX_GROUP_SIZE} work-items"
     );
