@@ -2,10 +2,7 @@
  *
  *     cc -O2 vector_add.c -lOpenCL
  */
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "setup.h"
 
 enum { COUNT = 1000000 };
 
@@ -17,58 +14,25 @@ static const char *source =
 
 static float a[COUNT], b[COUNT], sum[COUNT];
 
-static void check(cl_int status, const char *action) {
-    if (status != CL_SUCCESS) {
-        fprintf(stderr, "cannot %s: error %d\n", action, status);
-        exit(EXIT_FAILURE);
-    }
-}
-
 int main(void) {
     for (int i = 0; i < COUNT; i++) {
         a[i] = 0.5f * i;
         b[i] = 1000 - i % 777;
     }
 
-    cl_int status;
-    cl_platform_id platform;
-    cl_device_id device;
-    check(clGetPlatformIDs(1, &platform, NULL), "find a platform");
-    check(clGetDeviceIDs(platform, CL_DEVICE_TYPE_DEFAULT, 1, &device, NULL), "find a device");
-    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
-    check(status, "create a context");
-    cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, NULL, &status);
-    check(status, "create a queue");
-
-    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
-    check(status, "create the program");
-    check(clBuildProgram(program, 0, NULL, NULL, NULL, NULL), "build the program");
-    cl_kernel kernel = clCreateKernel(program, "add", &status);
-    check(status, "create the kernel");
-
-    float *arrays[] = {a, b, sum};
-    cl_mem buffers[3];
-    for (cl_uint i = 0; i < 3; i++) {
-        buffers[i] = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof sum, arrays[i], &status);
-        check(status, "create a buffer");
-        check(clSetKernelArg(kernel, i, sizeof buffers[i], &buffers[i]), "set an argument");
-    }
-
+    struct setup cl = set_up(source, "add");
+    cl_mem buffers[] = {pass_array(cl, 0, a, sizeof a), pass_array(cl, 1, b, sizeof b),
+                        pass_array(cl, 2, sum, sizeof sum)};
     size_t size = COUNT;
-    check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, NULL, 0, NULL, NULL), "launch");
-    check(clEnqueueReadBuffer(queue, buffers[2], CL_TRUE, 0, sizeof sum, sum, 0, NULL, NULL),
+    check(clEnqueueNDRangeKernel(cl.queue, cl.kernel, 1, NULL, &size, NULL, 0, NULL, NULL),
+          "launch");
+    check(clEnqueueReadBuffer(cl.queue, buffers[2], CL_TRUE, 0, sizeof sum, sum, 0, NULL, NULL),
           "read the result");
+    tear_down(cl, buffers, 3);
 
-    int wrong = 0;
+    int right = 0;
     for (int i = 0; i < COUNT; i++)
-        wrong += sum[i] != a[i] + b[i];
-    printf("vector add: %d of %d sums are right\n", COUNT - wrong, COUNT);
-
-    for (int i = 0; i < 3; i++)
-        clReleaseMemObject(buffers[i]);
-    clReleaseKernel(kernel);
-    clReleaseProgram(program);
-    clReleaseCommandQueue(queue);
-    clReleaseContext(context);
-    return wrong ? EXIT_FAILURE : EXIT_SUCCESS;
+        right += sum[i] == a[i] + b[i];
+    printf("vector add: %d of %d sums are right\n", right, COUNT);
+    return right == COUNT ? EXIT_SUCCESS : EXIT_FAILURE;
 }

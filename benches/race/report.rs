@@ -121,8 +121,7 @@ impl Report {
         for (set, ratio) in table.rows.iter().filter_map(|row| row.set.zip(row.ratio)) {
             sets.entry(set).or_default().push(ratio);
         }
-        // The sets of a sweep are two views of the same runs.
-        if sets.len() > 1 && table.section != "sweep" {
+        if sets.len() > 1 {
             sets.insert("all", sets.values().flatten().copied().collect());
         }
         for (set, ratios) in sets {

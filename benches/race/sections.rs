@@ -63,7 +63,7 @@ fn race_workloads(title: &'static str, drivers: &[Driver], options: &Options, re
 
 fn sweep(options: &Options, report: &mut Report) {
     report.begin_table("sweep", &options.drivers, true);
-    let mut racers = racers(&options.drivers);
+    let (mut racers, mut bests) = (racers(&options.drivers), Vec::new());
     for workload in options.workloads() {
         let mut sizes = options.size.map_or(workload.sizes.to_vec(), |size| vec![size]);
         sizes.sort_unstable();
@@ -80,9 +80,13 @@ fn sweep(options: &Options, report: &mut Report) {
                 let least = figures.min_by(|a, b| a.value.total_cmp(&b.value));
                 least.cloned().ok_or_else(|| "failed at every group size".to_owned())
             };
-            let (set, entries) = ("each driver's best", (0..racers.len()).map(best).collect());
-            report.row(&format!("{name} best"), Some(set), Unit::Milliseconds, entries);
+            bests.push((name, (0..racers.len()).map(best).collect()));
         }
+    }
+    report.end_table();
+    report.begin_table("best of the sweep", &options.drivers, true);
+    for (name, entries) in bests {
+        report.row(&name, Some("each driver's best group size"), Unit::Milliseconds, entries);
     }
 }
 

@@ -56,6 +56,15 @@ pub struct Workload {
     pub groups: &'static [usize],
 }
 
+impl Workload {
+    /// Each small size with each group size.
+    pub fn small_cases(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.small_sizes
+            .iter()
+            .flat_map(|&size| self.groups.iter().map(move |&group| (size, group)))
+    }
+}
+
 pub fn named(name: &str) -> &'static Workload {
     WORKLOADS.iter().find(|workload| workload.name == name).expect("the name of a workload")
 }
@@ -63,6 +72,8 @@ pub fn named(name: &str) -> &'static Workload {
 const ANY: &[usize] = &[256, 64, 100, 1024, DRIVERS_CHOICE];
 const ANY_GIVEN: &[usize] = &[256, 64, 100, 1024];
 const POWERS: &[usize] = &[256, 16, 64, 1024];
+const SMALL: &[usize] = &[256, 16, 64, 100];
+const FEW: &[usize] = &[64, 10, DRIVERS_CHOICE];
 const K: usize = 1 << 10;
 const M: usize = 1 << 20;
 
@@ -79,34 +90,35 @@ macro_rules! workloads {
     };
 }
 
+// The set, the function, and then `sizes`, `small_sizes` and `groups`.
 workloads! {
-    Core algebra::vector_add,          [8 * M, 64 * K, M],     [1, 3001],     ANY;
-    Core spectral::dct,                [2048, 256, 1024],      [32, 64],      &[64, 128, 256];
-    Core pictures::sobel,              [1536, 256, 3072],      [5, 45],       ANY;
-    Core ciphers::aes,                 [256 * K, 16 * K, M],   [1, 300],      ANY;
-    Core finance::black_scholes,       [2 * M, 64 * K, 8 * M], [7, 1500],     ANY;
-    Core finance::black_scholes_async, [2 * M, 64 * K, 8 * M], [7, 2500],     ANY_GIVEN;
-    Core algebra::transpose,           [2048, 512, 3000],      [3, 50],       ANY_GIVEN;
-    Core algebra::matmul_tiled,        [512, 128, 768],        [32, 64],      POWERS;
-    Core primitives::reduction,        [4 * M, 64 * K, M],     [5, 3001],     POWERS;
-    Core grids::stencil,               [2048, 512, 3000],      [2, 50],       ANY;
-    Core grids::weather,               [96, 32, 160],          [3, 9],        &[DRIVERS_CHOICE];
-    Core search::solver,               [10, 11, 12, 13, 14],   [8],           &[64, 10, DRIVERS_CHOICE];
+    Core algebra::vector_add,          [8 * M, 64 * K, M],       [1, 3001],  ANY;
+    Core spectral::dct,                [1024, 256, 2048],        [32, 64],   &[64, 128, 256];
+    Core pictures::sobel,              [1536, 256, 3072],        [5, 45],    ANY;
+    Core ciphers::aes,                 [128 * K, 16 * K, M],     [1, 300],   ANY;
+    Core finance::black_scholes,       [2 * M, 64 * K, 8 * M],   [7, 1500],  ANY;
+    Core finance::black_scholes_async, [2 * M, 64 * K, 8 * M],   [7, 2500],  ANY_GIVEN;
+    Core algebra::transpose,           [2048, 512, 3000],        [3, 50],    ANY_GIVEN;
+    Core algebra::matmul_tiled,        [512, 128, 768],          [32, 64],   POWERS;
+    Core primitives::reduction,        [2 * M, 64 * K, 8 * M],   [5, 3001],  POWERS;
+    Core grids::stencil,               [2048, 512, 3000],        [2, 50],    ANY;
+    Core grids::weather,               [96, 32, 160],            [3, 9],     &[DRIVERS_CHOICE];
+    Core search::solver,               [10, 11, 12, 13, 14],     [8],        FEW;
 
-    Wide grids::nbody,                 [4 * K, K, 8 * K],      [3, 70],       &[256, 16, 64, 100];
-    Wide pictures::mandelbrot,         [768, 256, 1536],       [13, 32],      ANY;
-    Wide primitives::histogram,        [4 * M, 256 * K, M],    [9, 5001],     ANY_GIVEN;
-    Wide algebra::dot_product,         [4 * M, 256 * K, M],    [9, 9001],     POWERS;
-    Wide ciphers::arx_hash,            [256 * K, 16 * K, M],   [1, 300],      ANY;
-    Wide algebra::spmv,                [256 * K, 16 * K, M],   [3, 700],      ANY;
-    Wide algebra::matmul_naive,        [512, 128, 768],        [3, 37],       ANY;
-    Wide spectral::fft,                [1024, 64, 4096],       [1, 3],        &[256, 16, 64, 100];
-    Wide primitives::scan,             [2 * M, 64 * K, 8 * M], [5, 2500],     POWERS;
-    Wide primitives::bitonic_sort,     [128 * K, 16 * K, M],   [32, 1024],    POWERS;
-    Wide search::bfs,                  [256 * K, 16 * K, M],   [6, 900],      ANY;
-    Wide search::alignment,            [2048, 512, 3072],      [64, 128],     &[32, 16, 64];
-    Wide search::kmeans,               [256 * K, 16 * K, M],   [3, 150],      ANY;
-    Wide finance::monte_carlo,         [32 * K, 4 * K, 128 * K], [3, 110],    ANY;
-    Wide pictures::ray_march,          [512, 128, 1024],       [11, 24],      ANY;
-    Wide pictures::rotate_image,       [1024, 256, 2048],      [3, 40],       ANY;
+    Wide grids::nbody,                 [3 * K, K, 8 * K],        [3, 70],    SMALL;
+    Wide pictures::mandelbrot,         [768, 256, 1536],         [13, 32],   ANY;
+    Wide primitives::histogram,        [4 * M, 256 * K, M],      [9, 5001],  ANY_GIVEN;
+    Wide algebra::dot_product,         [4 * M, 256 * K, M],      [9, 9001],  POWERS;
+    Wide ciphers::arx_hash,            [512 * K, 16 * K, 2 * M], [1, 300],   ANY;
+    Wide algebra::spmv,                [256 * K, 16 * K, M],     [3, 700],   ANY;
+    Wide algebra::matmul_naive,        [384, 128, 768],          [3, 37],    ANY;
+    Wide spectral::fft,                [1024, 64, 4096],         [1, 3],     SMALL;
+    Wide primitives::scan,             [M, 64 * K, 4 * M],       [5, 2500],  POWERS;
+    Wide primitives::bitonic_sort,     [64 * K, 8 * K, 512 * K], [32, 1024], POWERS;
+    Wide search::bfs,                  [256 * K, 16 * K, M],     [6, 900],   ANY;
+    Wide search::alignment,            [2048, 512, 3072],        [64, 128],  &[32, 16, 64];
+    Wide search::kmeans,               [128 * K, 16 * K, M],     [3, 150],   ANY;
+    Wide finance::monte_carlo,         [64 * K, 4 * K, 256 * K], [3, 110],   ANY;
+    Wide pictures::ray_march,          [192, 64, 512],           [11, 24],   ANY;
+    Wide pictures::rotate_image,       [768, 256, 2048],         [3, 40],    ANY;
 }

@@ -1,5 +1,6 @@
 //! The platform, devices, sub-devices, contexts and queues.
 
+use crate::common::output_of;
 use crate::prelude::*;
 use std::process::Command;
 use std::sync::mpsc::channel;
@@ -14,12 +15,6 @@ fn partition(device: cl_device_id, properties: &[isize]) -> Result<Vec<Owned>, c
 
 fn units(device: &Owned) -> u32 {
     query!(clGetDeviceInfo(**device, CL_DEVICE_MAX_COMPUTE_UNITS) as u32)
-}
-
-fn output_of(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", output.status);
-    String::from_utf8(output.stdout).unwrap()
 }
 
 #[test]

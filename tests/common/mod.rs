@@ -40,6 +40,14 @@ pub fn session_with(properties: cl_command_queue_properties) -> Session {
     Session::open(platform(), properties)
 }
 
+/// What a program that must succeed prints.
+pub fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{command:?}: {}\n{errors}", output.status);
+    String::from_utf8(output.stdout).unwrap()
+}
+
 /// Runs `body` in a new process for each set of variables, as the calling test, and gives what
 /// those printed. In such a process it ends by exiting.
 pub fn isolated(environments: &[&[(&str, &str)]], body: impl FnOnce()) -> Vec<Output> {
