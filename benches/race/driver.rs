@@ -9,6 +9,7 @@ use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -174,6 +175,8 @@ impl Process {
             .envs(["POCL_CACHE_DIR", "XDG_CACHE_HOME"].map(|name| (name, &cache.0)))
             .stdin(OwnedFd::from(theirs))
             .stdout(std::io::stderr())
+            // The system hangs up on a group with a stopped member when its shell goes away.
+            .process_group(0)
             .spawn()?;
         Ok(Self { child, line: BufReader::new(ours) })
     }
