@@ -188,7 +188,9 @@ impl Process {
 
     fn ask(&mut self, request: &Request) -> Outcome<Result<Reply, String>> {
         self.signal(libc::SIGCONT);
-        self.line.get_ref().write_all((serde_json::to_string(request)? + "\n").as_bytes())?;
+        let request = serde_json::to_string(request)? + "\n";
+        // This fails only if the child has ended, and then reading gives the cause.
+        let _ = self.line.get_ref().write_all(request.as_bytes());
         let mut reply = String::new();
         match self.line.read_line(&mut reply) {
             Err(error) if error.kind() == std::io::ErrorKind::WouldBlock => {
