@@ -88,8 +88,9 @@ impl Log {
         self.entries.borrow_mut().push(Diagnostic { is_error, pos, message });
     }
 
-    pub fn has_errors(&self) -> bool {
-        self.errors.get() > 0
+    /// Fails if there has been an error.
+    pub fn is_clean(&self) -> Result<()> {
+        if self.errors.get() > 0 { Err(Reported) } else { Ok(()) }
     }
 
     /// Fails once the build has ended.

@@ -38,8 +38,9 @@ impl Lexer {
                 (Kind::Character, length + 1)
             }
             [first, ..] if is_word_byte(*first) => (Kind::Identifier, word_length(rest)),
-            [b'"', ..] => quoted_length(rest).map_or((Kind::Stray, 1), |it| (Kind::String, it)),
-            [b'\'', ..] => quoted_length(rest).map_or((Kind::Stray, 1), |it| (Kind::Character, it)),
+            [b'"', ..] if let Some(length) = quoted_length(rest) => (Kind::String, length),
+            [b'\'', ..] if let Some(length) = quoted_length(rest) => (Kind::Character, length),
+            [b'"' | b'\'', ..] => (Kind::Stray, line_length(rest)),
             [b'/', b'*', ..] => (Kind::UnclosedComment, rest.len()),
             _ => Kind::punctuator(rest).unwrap_or((Kind::Stray, 1)),
         };
@@ -64,7 +65,7 @@ impl Lexer {
             self.at += match rest {
                 // Hosts often pass a source's terminating zero as part of it.
                 [b' ' | b'\t' | b'\x0b' | b'\x0c' | b'\0' | b'\x1a', ..] => 1,
-                [b'/', b'/', ..] => memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
+                [b'/', b'/', ..] => line_length(rest),
                 [b'/', b'*', body @ ..] => match comment_end(body) {
                     Some(end) => end + 2,
                     None => return,
@@ -81,10 +82,10 @@ impl Lexer {
         loop {
             self.skip_blanks(text);
             let rest = &text[self.at..];
-            let line = || memchr::memchr(b'\n', rest).unwrap_or(rest.len());
+
             self.at += match rest {
                 [] | [b'\n', ..] | [b'/', b'*', ..] => return &text[start..self.at],
-                [b'"' | b'\'', ..] => quoted_length(rest).unwrap_or_else(line),
+                [b'"' | b'\'', ..] => quoted_length(rest).unwrap_or_else(|| line_length(rest)),
                 [_, tail @ ..] => {
                     1 + tail
                         .iter()
@@ -131,6 +132,10 @@ impl Lexer {
             }
         }
     }
+}
+
+fn line_length(text: &[u8]) -> usize {
+    memchr::memchr(b'\n', text).unwrap_or(text.len())
 }
 
 fn comment_end(body: &[u8]) -> Option<usize> {

@@ -1,8 +1,8 @@
 //! The OpenCL C front end: from one unit's source to IR.
 //!
 //! `preprocess` gives tokens. `parse` reads them once, and has `check` build the typed `tree`.
-//! `lower` turns the functions that are needed into IR. Every error is found before lowering, except
-//! for passing a limit of size.
+//! `lower` turns the functions that are needed into IR. Lowering only meets a tree that has
+//! no errors.
 
 mod check;
 mod diagnostics;
@@ -92,10 +92,9 @@ impl Context<'_> {
         let preprocessed = preprocess::print(self, &tokens)?;
         let tag = FxBuildHasher.hash_one((&preprocessed, self.options.lasting()));
         let tree = parse::parse(self, tokens, tag)?;
-        if self.log.has_errors() {
-            return Err(diagnostics::Reported);
-        }
-        Ok(Output { preprocessed, ..lower::lower_unit(self, &tree, input.is_whole_program)? })
+        self.log.is_clean()?;
+        let output = lower::lower_unit(self, &tree, input.is_whole_program)?;
+        self.log.is_clean().map(|()| Output { preprocessed, ..output })
     }
 
     fn expected<T>(&self, what: &str, found: Token) -> diagnostics::Result<T> {

@@ -27,7 +27,7 @@ macro_rules! kinds {
             Number,
             Character,
             String,
-            /// A byte that begins no token.
+            /// A byte that begins no token, or a literal that is not closed on its line.
             Stray,
             UnclosedComment,
             Newline,

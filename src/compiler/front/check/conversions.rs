@@ -5,7 +5,7 @@ use crate::compiler::front::diagnostics::Result;
 use crate::compiler::front::source::Pos;
 use crate::compiler::front::tree::{Expr, ExprId, ExprKind};
 use crate::compiler::front::types::{Qualified, Type};
-use crate::compiler::ir::Space;
+use crate::compiler::ir::{Space, eval};
 use smallvec::SmallVec;
 
 /// How well a value fits a type that it is assigned or passed to, best first.
@@ -202,12 +202,28 @@ impl Checker<'_, '_> {
             Fit::OtherSign => "changes the sign of what it points to",
             Fit::OtherPointee => "changes the type that it points to",
             Fit::IntegerAndPointer => "needs a cast",
+            Fit::Converted if self.loses_literal(value, to) => "changes this constant's value",
             _ => return Ok(self.convert(value, to)),
         };
         self.cx
             .log
             .warn(pos, format_args!("converting {} to {} {risk}", self.show(from), self.show(to)));
         Ok(self.convert(value, to))
+    }
+
+    /// A bare constant has a fraction, or more bits than an integer type has.
+    fn loses_literal(&self, value: ExprId, to: Type) -> bool {
+        let (ExprKind::Const(bits), from) = (self.tree[value].kind, self.ty(value)) else {
+            return false;
+        };
+        if to == Type::Bool || !to.is_integer() {
+            return false;
+        }
+        if from.is_float() {
+            return eval::float(from.lowered().scalar, bits).fract() != 0.0;
+        }
+        let count = 1 << (8 * to.lane_bytes());
+        !(-count / 2..count).contains(&from.integer(bits))
     }
 
     fn cannot_convert<T>(&self, from: Type, to: Type, pos: Pos) -> Result<T> {

@@ -23,11 +23,10 @@ pub struct Parameter {
 }
 
 impl Checker<'_, '_> {
-    /// `params` is nothing for the `()` of a declaration, which says nothing about them.
     pub fn declare_function(
         &mut self,
         declaration: &Declaration,
-        params: Option<&[Parameter]>,
+        params: &[Parameter],
     ) -> Result<FunctionId> {
         let &Declaration { name, pos, ty, storage, is_inline, is_kernel, ref attributes } =
             declaration;
@@ -37,15 +36,17 @@ impl Checker<'_, '_> {
             Some(_) => return self.conflict(declaration),
             None => None,
         };
-        let types: Vec<_> = params.unwrap_or_default().iter().map(|param| param.ty.ty).collect();
+        let types: Vec<_> = params.iter().map(|param| param.ty.ty).collect();
         let functions = &self.tree.functions;
-        let same = self
-            .overloads_from(latest)
-            .find(|&id| params.is_none() || functions[id].params == types);
+        let has_these = |params: &[Type]| {
+            params.len() == types.len()
+                && params.iter().zip(&types).all(|(&a, &b)| self.are_compatible(a, b))
+        };
+        let same = self.overloads_from(latest).find(|&id| has_these(&functions[id].params));
         let overloads =
             attributes.overloadable || latest.is_some_and(|id| functions[id].is_overloadable);
         let id = match same {
-            Some(id) if functions[id].result == ty.ty => id,
+            Some(id) if self.are_compatible(functions[id].result, ty.ty) => id,
             None if latest.is_none() || overloads => {
                 if self.overloads_from(latest).count() == MAX_OVERLOADS {
                     return self.cx.log.past_limit(pos, "the number of overloads", MAX_OVERLOADS);

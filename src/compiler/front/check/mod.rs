@@ -23,10 +23,10 @@ use super::limits::{MAX_EXPRESSIONS, MAX_OBJECT_BYTES, MAX_TYPE_DEPTH};
 use super::lower::Evaluator;
 use super::names::Name;
 use super::source::Pos;
-use super::tree::{
-    Expr, ExprId, ExprKind, ExprList, FunctionId, KernelHints, Storage, Tree, VariableId,
-};
+use super::tree::{Expr, ExprId, ExprKind, ExprList, FunctionId, KernelHints, Tree, VariableId};
 use super::types::{Qualified, Type};
+use crate::compiler::builtins::Element;
+use crate::compiler::ir::{Space, Unroll};
 use rustc_hash::FxHashMap;
 use scopes::Scopes;
 use std::fmt::Display;
@@ -63,7 +63,7 @@ pub struct Attributes {
     pub align: u32,
     pub always_inline: bool,
     pub overloadable: bool,
-    pub unroll: Option<crate::compiler::ir::Unroll>,
+    pub unroll: Option<Unroll>,
     pub vector_lanes: Option<u8>,
     pub hints: KernelHints,
 }
@@ -102,9 +102,7 @@ impl<'a, 'o> Checker<'a, 'o> {
         let all = |operands: &[ExprId]| operands.iter().all(|&operand| tree[operand].is_constant);
         let is_constant = match kind {
             Const(_) | Zero => true,
-            Variable(variable) => {
-                matches!(tree.variables[variable].storage, Storage::Static { .. })
-            }
+            Variable(variable) => tree.variables[variable].ty.space() == Space::Constant,
             Read(place) => {
                 matches!(tree[place].kind, Swizzle(vector, _) if !tree[vector].kind.is_place())
                     && all(&[place])
@@ -233,8 +231,7 @@ impl<'a, 'o> Checker<'a, 'o> {
 
     /// Values of `half` exist only in memory.
     fn refuse_half(&self, ty: Type, pos: Pos) -> Result<()> {
-        if self.tree.types.innermost(ty).element() == Some(crate::compiler::builtins::Element::Half)
-        {
+        if self.tree.types.innermost(ty).element() == Some(Element::Half) {
             let message = "without cl_khr_fp16, 'half' can only be pointed to; use vload_half and vstore_half";
             return self.error(pos, message);
         }

@@ -119,7 +119,11 @@ impl<'a> Evaluator<'a> {
                 self.evaluate(item).ok_or(item)?.into_iter().zip((start..).step_by(width))
             {
                 global.bytes[at..at + width].copy_from_slice(&lane.bits.to_le_bytes()[..width]);
-                addresses.extend(lane.base.map(|base| (at, base)));
+                match lane.base {
+                    // The address of a local variable differs between work-groups.
+                    Some(_) if !tree[item].is_constant => return Err(item),
+                    base => addresses.extend(base.map(|base| (at, base))),
+                }
             }
         }
         let symbols = &self.lowering.builder.function.symbols;

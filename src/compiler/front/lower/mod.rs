@@ -178,6 +178,7 @@ impl<'a> Lowering<'a> {
             self.receive(param, value);
         }
         self.steps(&body.steps);
+        let end = self.is_live.then(|| self.builder.block());
         if self.is_live {
             let result = self.builder.function.result;
             let value = (!result.is_void()).then(|| self.builder.constant(result, 0));
@@ -188,6 +189,14 @@ impl<'a> Lowering<'a> {
         }
         if self.has_dead_blocks {
             self.remove_dead_blocks();
+        }
+        let is_reached =
+            |end: ir::Block| matches!(self.builder.function[end].exit, ir::Exit::Return(_));
+        if function.result != Type::Void && end.is_some_and(is_reached) {
+            let name = self.cx.names.text(function.name);
+            self.cx
+                .log
+                .warn(function.pos, format_args!("'{name}' can end without returning a value"));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use super::Parser;
 use super::declarators::Params;
 use super::specifiers::Specifiers;
-use crate::compiler::front::check::{Declaration, Entity, StorageClass};
+use crate::compiler::front::check::{Attributes, Declaration, Entity, StorageClass};
 use crate::compiler::front::diagnostics::Result;
 use crate::compiler::front::token::{Keyword, Kind};
 use crate::compiler::front::tree::Body;
@@ -14,12 +14,12 @@ impl Parser<'_, '_> {
         if self.eat(Kind::Semicolon) || self.static_assertion()? {
             return Ok(());
         }
-        self.declaration()
+        self.declaration(Attributes::default())
     }
 
     /// `specifiers (declarator ('=' initializer)?),* ';'`, or a function's definition.
-    pub(super) fn declaration(&mut self) -> Result<()> {
-        let specifiers = self.specifiers()?;
+    pub(super) fn declaration(&mut self, leading: Attributes) -> Result<()> {
+        let specifiers = self.specifiers_after(leading)?;
         if self.eat(Kind::Semicolon) {
             return Ok(());
         }
@@ -76,9 +76,7 @@ impl Parser<'_, '_> {
             return Ok(());
         }
         self.refuse_variadic(declaration, params)?;
-        self.check
-            .declare_function(declaration, (!params.is_unstated).then_some(&params.list))
-            .map(drop)
+        self.check.declare_function(declaration, &params.list).map(drop)
     }
 
     fn refuse_variadic(&self, declaration: &Declaration, params: &Params) -> Result<()> {
@@ -90,7 +88,7 @@ impl Parser<'_, '_> {
 
     fn function_definition(&mut self, declaration: &Declaration, params: &Params) -> Result<()> {
         self.refuse_variadic(declaration, params)?;
-        let id = self.check.declare_function(declaration, Some(&params.list))?;
+        let id = self.check.declare_function(declaration, &params.list)?;
         let body = self.scoped(|this| {
             let params = this.check.begin_body(id, &params.list, declaration.pos);
             this.function_body().map(|steps| Body { params, steps })

@@ -18,15 +18,14 @@ pub struct Declared {
     pub params: Option<Params>,
     /// Its own and those of the specifiers.
     pub attributes: Attributes,
-    /// How many pointers and arrays the declarator has.
-    derivations: usize,
+    /// How many pointers the declarator adds.
+    pointers: usize,
 }
 
 #[derive(Default)]
 pub struct Params {
     pub list: Vec<Parameter>,
-    /// The brackets are empty, without even `void`.
-    pub is_unstated: bool,
+
     pub is_variadic: bool,
 }
 
@@ -53,7 +52,7 @@ impl Parser<'_, '_> {
             ty: specifiers.ty,
             params: None,
             attributes: specifiers.attributes,
-            derivations: 0,
+            pointers: 0,
         };
         let mut derivations = Derivations::new();
         self.derivations(&mut declared, &mut derivations)?;
@@ -63,7 +62,7 @@ impl Parser<'_, '_> {
         }
         let mut decayed = Qualifiers::default();
         for derivation in derivations.into_iter().rev() {
-            declared.derivations += 1;
+            declared.pointers += usize::from(matches!(derivation, Derivation::Pointer(_)));
             match derivation {
                 _ if declared.params.is_some() => return self.no_function_pointers(pos),
                 Derivation::Pointer(quals) => {
@@ -78,6 +77,7 @@ impl Parser<'_, '_> {
         if is_parameter && let Some(array) = self.check.tree.types.array(ty.ty) {
             let pointer = self.check.pointer_to(Qualified { ty: array.element, ..ty }, pos)?;
             ty = Qualified { ty: pointer, quals: decayed, align: 0 };
+            declared.pointers += 1;
         }
         Ok(Declared { ty, ..declared })
     }
@@ -176,22 +176,19 @@ impl Parser<'_, '_> {
     }
 
     fn parameters(&mut self) -> Result<Params> {
-        let mut params =
-            Params { is_unstated: self.kind() == Kind::CloseParen, ..Params::default() };
-        while !params.is_unstated {
+        let mut params = Params::default();
+        while self.kind() != Kind::CloseParen || !params.list.is_empty() {
             if self.eat(Kind::Ellipsis) {
                 params.is_variadic = true;
                 break;
             }
             let specifiers = self.specifiers()?;
             let declared = self.declarator(&specifiers, true)?;
-            let Declared { name, pos, ty, derivations, .. } =
-                self.as_object(&specifiers, declared)?;
+            let Declared { name, pos, ty, pointers, .. } = self.as_object(&specifiers, declared)?;
             if ty.ty == Type::Void && name.is_none() && params.list.is_empty() {
                 break;
             }
-            let param =
-                Parameter { name, pos, ty, spelling: specifiers.spelling, pointers: derivations };
+            let param = Parameter { name, pos, ty, spelling: specifiers.spelling, pointers };
             let _ = self.check.check_parameter(&param);
             params.list.push(param);
             if !self.eat(Kind::Comma) {

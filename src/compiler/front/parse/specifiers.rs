@@ -114,6 +114,10 @@ impl Parser<'_, '_> {
     }
 
     pub(super) fn specifiers(&mut self) -> Result<Specifiers> {
+        self.specifiers_after(Attributes::default())
+    }
+
+    pub(super) fn specifiers_after(&mut self, attributes: Attributes) -> Result<Specifiers> {
         let (start, pos) = (self.at, self.pos());
         let mut found = Specifiers {
             ty: Type::INT.into(),
@@ -121,7 +125,7 @@ impl Parser<'_, '_> {
             storage: StorageClass::Unstated,
             is_inline: false,
             is_kernel: false,
-            attributes: Attributes::default(),
+            attributes,
         };
         let (mut words, mut quals, mut access) = (Words::default(), Qualifiers::default(), None);
         let mut named: Option<Qualified> = None;

@@ -146,7 +146,7 @@ impl Parser<'_, '_> {
             }
         }
         self.apply_pragmas();
-        let (start, mut attributes) = (self.at, Attributes::default());
+        let mut attributes = Attributes::default();
         self.attributes(&mut attributes)?;
         self.eat_keyword(Keyword::Extension);
         let unroll = attributes.unroll.unwrap_or(take(&mut self.unroll));
@@ -154,8 +154,7 @@ impl Parser<'_, '_> {
         let is_unknown_type = [token.kind, self.ahead(1).kind] == [Kind::Identifier; 2]
             && self.check.lookup(token.name).is_none();
         if is_unknown_type || self.starts_specifiers(token) {
-            self.at = start;
-            return self.declaration();
+            return self.declaration(attributes);
         }
         use Keyword::*;
         match token.kind {
@@ -357,7 +356,7 @@ impl Parser<'_, '_> {
     fn for_loop(&mut self, unroll: Unroll) -> Result<()> {
         let head = self.head(|this| {
             match this.starts_specifiers(this.peek()) {
-                true => this.declaration()?,
+                true => this.declaration(Attributes::default())?,
                 false => this.expression_statement()?,
             }
             let condition =

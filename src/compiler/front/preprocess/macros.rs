@@ -192,6 +192,9 @@ impl Preprocessor<'_, '_> {
                 (Kind::Identifier, _) => param(&token).map_or(Role::Token, Role::Param),
                 (Kind::CloseParen, &mut Some((start, 0))) => {
                     body[start].role = Role::Optional((body.len() - start - 1) as u32);
+                    if let [opening, first, ..] = &mut body[start..] {
+                        first.token.spaced = opening.token.spaced;
+                    }
                     optional = None;
                     continue;
                 }

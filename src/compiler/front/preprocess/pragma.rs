@@ -103,7 +103,8 @@ impl Preprocessor<'_, '_> {
         };
         let text = self.spell(&tokens, false);
         let is_known =
-            !text.contains(&b'\n') && Pragma::parse(&String::from_utf8_lossy(&text)).is_some();
+            tokens.iter().all(|token| !matches!(token.kind, Kind::Stray | Kind::Newline))
+                && Pragma::parse(&String::from_utf8_lossy(&text)).is_some();
         Ok(is_known.then(|| Token::new(Kind::Pragma, self.cx.names.intern(&text), pos)))
     }
 
