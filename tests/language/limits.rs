@@ -25,7 +25,7 @@ const NESTINGS: [[&str; 5]; 14] = [
     ["constant int ", "(", "x", ")", " = 1;"],
     ["constant int x = ", "{", "1", "}", ";"],
     ["", "#if 1\n", "", "#endif\n", ""],
-    ["#define F(x) x\n#if ", "F((", "1", "))", "\n#endif"],
+    ["#if ", "(", "1", ")", "\n#endif"],
 ];
 
 fn on_small_stack(test: impl FnOnce() + Send + 'static) {
@@ -93,13 +93,17 @@ fn types_and_objects_have_limits() {
 #[test]
 fn macros_and_includes_cannot_explode() {
     let unused = chain(48, |n, next| format!("#define M{next} M{n} M{n}\n"));
-    assert_refused(&format!("#define M0\n{unused} M48"), "macro expansions");
+    assert_refused(&format!("#define M0\n{unused} M48"), "this macro expansion");
     let glued = format!(
         "#define JOIN(x) x##x\n#define D(x) JOIN(x)\n{}a{}",
         "D(".repeat(48),
         ")".repeat(48)
     );
-    assert_refused(&glued, "macro expansions");
+    assert_refused(&glued, "this macro expansion");
+
+    let nested = |depth| format!("#define F(x) x\n{}{}", "F(".repeat(depth), ")".repeat(depth));
+    assert_built(&nested(500));
+    assert_refused(&nested(100_000), "this macro expansion");
 
     let include = |files: &[(&str, &str)]| {
         Program::build(b"#include \"0\"", b"", &Memory(files)).unwrap_err().log

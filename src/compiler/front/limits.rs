@@ -10,6 +10,8 @@ pub const MAX_MACRO_PARAMETERS: usize = 1024;
 /// Tokens that macros take or give in one unit, intermediate results included. Each byte that `#`
 /// or `##` makes counts as a token.
 pub const MAX_EXPANDED_TOKENS: usize = 1 << 26;
+/// The same, for one use of a macro in a file.
+pub const MAX_TOKENS_PER_EXPANSION: usize = 1 << 22;
 /// Tokens in a unit after preprocessing.
 pub const MAX_TOKENS: usize = 1 << 24;
 /// Brackets, statements, declarators, prefix operators, `#if` groups and macro arguments inside
@@ -22,7 +24,7 @@ pub const MAX_OPERATOR_DEPTH: u32 = 1 << 17;
 /// Operands and operators in one unit, implicit conversions included.
 pub const MAX_EXPRESSIONS: usize = 1 << 24;
 /// IR instructions in one unit, before any inlining.
-pub const MAX_INSTRUCTIONS: usize = 1 << 22;
+pub const MAX_INSTRUCTIONS: usize = 6 << 20;
 /// The size of one array or struct.
 pub const MAX_OBJECT_BYTES: u64 = 1 << 40;
 /// The size of all of a unit's `constant` variables.

@@ -68,6 +68,7 @@ pub fn lower_unit(cx: &Context, tree: &Tree, is_whole_program: bool) -> Result<O
                 lowering.function(function, body)?;
                 room -= lowering.builder.function.values.len().min(room);
                 wanted.extend(lowering.callees);
+                lowering.builder.function.values.shrink_to_fit();
                 output.origins.insert(symbol.clone(), locate(function.pos));
                 output.module.functions.insert(symbol, Arc::new(lowering.builder.finish()));
             }

@@ -7,7 +7,9 @@ use super::Preprocessor;
 use super::macros::{Computed, Definition, Macro, Role};
 use crate::compiler::front::diagnostics::Result;
 use crate::compiler::front::lexer::Lexer;
-use crate::compiler::front::limits::{MAX_EXPANDED_TOKENS, MAX_SOURCE_BYTES};
+use crate::compiler::front::limits::{
+    MAX_EXPANDED_TOKENS, MAX_SOURCE_BYTES, MAX_TOKENS_PER_EXPANSION,
+};
 use crate::compiler::front::literals;
 use crate::compiler::front::names::Name;
 use crate::compiler::front::source::Pos;
@@ -94,6 +96,10 @@ impl Preprocessor<'_, '_> {
 
     fn spend(&mut self, tokens: usize, pos: Pos) -> Result<()> {
         self.expanded_tokens += tokens;
+        if self.expanded_tokens - self.expanded_earlier > MAX_TOKENS_PER_EXPANSION {
+            let what = "the number of tokens in this macro expansion";
+            return self.cx.log.past_limit(pos, what, MAX_TOKENS_PER_EXPANSION);
+        }
         if self.expanded_tokens > MAX_EXPANDED_TOKENS {
             let what = "the number of tokens in macro expansions";
             return self.cx.log.past_limit(pos, what, MAX_EXPANDED_TOKENS);

@@ -59,6 +59,8 @@ struct Preprocessor<'a, 'o> {
     /// Tokens to read before any more of the file, last first.
     pending: Vec<Token>,
     expanded_tokens: usize,
+    /// What that count was when a token was last read from a file.
+    expanded_earlier: usize,
     depth: u32,
     /// The next value of `__COUNTER__`.
     counter: u32,
@@ -76,6 +78,7 @@ pub fn preprocess(cx: &mut Context, input: &Input) -> Result<Preprocessed> {
         saved_macros: Default::default(),
         pending: Vec::new(),
         expanded_tokens: 0,
+        expanded_earlier: 0,
         depth: 0,
         counter: 0,
     };
@@ -134,6 +137,7 @@ impl Preprocessor<'_, '_> {
     /// The next token of the files, with directives carried out.
     fn next_from_file(&mut self) -> Result<Token> {
         loop {
+            self.expanded_earlier = self.expanded_tokens;
             let mut token = self.lex();
             match token.kind {
                 Kind::Newline => self.file.at_line_start = true,
