@@ -2,6 +2,7 @@
 
 use super::Element::{self, Float};
 use super::expr::V;
+use super::math::two_to;
 use super::table::Body::{self, One, Three, Two};
 use super::table::Shape::{Lane, T};
 use super::table::{FLOATS, Row, Shape};
@@ -66,8 +67,8 @@ fn square(p: V) -> V {
 /// which its terms should then be scaled.
 fn rescaling<'a>(sum: V<'a>) -> (V<'a>, impl FnOnce() -> V<'a>) {
     let format = sum.format();
-    let is_tiny = sum.lt(format.least_normal() * 2f64.powi(format.fraction as i32));
-    let up = 2f64.powi(format.bias as i32 * 3 / 4);
+    let is_tiny = sum.lt(format.least_normal() * format.integral());
+    let up = two_to(format.bias * 3 / 4);
     (is_tiny | !sum.lt(f64::INFINITY), move || sum.constant(1.0 / up).unless(is_tiny, up))
 }
 
@@ -96,12 +97,15 @@ fn normalize(p: V) -> V {
         return fast_normalize(p);
     }
     let (is_extreme, factor) = rescaling(sum);
-    let [p, sum] = is_extreme.rarely([p, sum], || {
+    let [p, reciprocal] = is_extreme.rarely([p, 1.0 / sum.sqrt()], || {
         let direction = (p * 0.0).unless(p.is_infinite(), p.constant(1.0).flipped_by(p));
-        let p = (p * factor()).unless(p.is_infinite().any(), direction);
-        [p, nonzero(square(p))]
+        let is_infinite = p.is_infinite().any();
+        let (p, factor) = (p.unless(is_infinite, direction), factor().unless(is_infinite, 1.0));
+        // Scaled all the way down, a small component would lose bits that its result keeps.
+        let early = factor.max(two_to(-sum.format().bias / 2));
+        [p * early, factor / early / nonzero(square(p * factor)).sqrt()]
     });
-    p * (1.0 / sum.sqrt())
+    p * reciprocal
 }
 
 fn fast_normalize(p: V) -> V {

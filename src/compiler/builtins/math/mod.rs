@@ -24,6 +24,7 @@ use super::table::{Call, FLOATS, INT, Row, Shape, WRITABLE};
 use crate::compiler::ir::{Op, Unary};
 use Grade::{Full, Quick};
 use exp::{E, TEN, TWO};
+pub use float::two_to;
 use inverse_trig::Unit::{HalfTurns, Radians};
 
 /// Which of a function's two formulas to use.
