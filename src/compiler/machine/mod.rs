@@ -5,6 +5,7 @@
 //! Cranelift then compiles it, or `avx2` does and Cranelift compiles the function that calls it.
 
 mod avx2;
+mod branches;
 mod calls;
 mod cranelift;
 mod divide;
@@ -55,6 +56,7 @@ fn to_machine_form(
     let cfg = Cfg::new(&function);
     opt::place(&mut function, &cfg);
     schedule::relieve_pressure(&mut function, &cfg);
+    branches::split_conditions(&mut function);
     opt::check("splitting", &function);
     function
 }

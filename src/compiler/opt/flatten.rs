@@ -96,7 +96,9 @@ impl Flattener<'_> {
             let Some(shared) = later.iter().position(|edge| edge.to == edges[direct].to) else {
                 continue;
             };
-            if !self.is_cheap_arm(block, arm) {
+            // Choosing what a loop ends with would make each iteration wait for the test before it.
+            let ends_loop = self.cfg.depth(edges[direct].to) < self.cfg.depth(block);
+            if !self.is_cheap_arm(block, arm) || (ends_loop && later[shared] != edges[direct]) {
                 continue;
             }
             self.hoist(arm, block);

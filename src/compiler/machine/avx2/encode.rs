@@ -158,7 +158,11 @@ impl Assembler {
         order.sort_by_key(|&block| listing.blocks[block].is_cold);
         for (place, &block) in order.iter().enumerate() {
             let (listed, next) = (&listing.blocks[block], order.get(place + 1).copied());
-            if listed.heads_loop && !listed.is_cold {
+            // The padding is run each time that the loop is entered.
+            if listed.heads_loop
+                && !listed.is_cold
+                && self.length % LOOP_ALIGNMENT >= LOOP_ALIGNMENT / 2
+            {
                 self.align(LOOP_ALIGNMENT);
             }
             self.blocks[block] = Some(self.length);
