@@ -7,6 +7,7 @@ use crate::compare::{Case, Input};
 use sandhill::runtime::launch::NdRange;
 use std::fmt::Write;
 
+const MATRIX_WORDS: u64 = 7000;
 const OUTPUTS: u64 = 8;
 const INTEGERS: [&str; 10] =
     ["int", "int", "uint", "uint", "int", "long", "ulong", "char", "uchar", "short"];
@@ -313,6 +314,15 @@ impl Generator {
         )
     }
 
+    /// A loop down a column, or along a row, of a matrix in the input.
+    fn matrix_walk(&mut self, at: u64, context: Context) -> String {
+        let (rows, element) = (self.pick(&["9", "16", "21", "(q & 15)"]), self.variables[at as usize].element);
+        let read = self.pick(&["in[j * 256 + x]", "in[x * 21 + j]", "((global const uchar *)in)[x * 32 + j]", "in[j * 256 + x] * in[y * 21 + j]"]);
+        let more = if self.below(3) == 0 { self.block(Context { depth: 0, is_uniform: false, may_break: false }) } else { String::new() };
+        let guard = if context.is_uniform && self.below(2) == 0 { format!("if ({})", self.bounds_test()) } else { String::new() };
+        format!("{guard} for (int j = 0; j < {rows}; j++) {{ v{at} = v{at} * ({element})3 + ({element})({read}); {more} }}")
+    }
+
     fn exchange(&mut self) -> String {
         let barrier = "barrier(CLK_LOCAL_MEM_FENCE);";
         let (shown, at) = (self.expression(INT, 1), self.below(self.variables.len() as u64));
@@ -370,6 +380,7 @@ impl Generator {
             8 if ty.lanes > 1 => {
                 format!("v{at}.s{:x} = {};", self.below(ty.lanes), self.expression(ty.scalar(), 1))
             }
+            9 if self.input_words >= MATRIX_WORDS => self.matrix_walk(at, context),
             11 | 12 => format!("if {} {}", self.condition(1), self.block(divergent)),
             13 => format!(
                 "if {} {} else {}",
@@ -505,7 +516,7 @@ pub fn case(seed: u64) -> Case {
     generator.uses_barriers = generator.below(3) == 0;
     generator.uses_groups = generator.uses_barriers || generator.below(2) == 0;
     generator.outputs_together = generator.below(2) == 0;
-    generator.input_words = generator.pick(&[64, 100, 256, 1000]);
+    generator.input_words = generator.pick(&[64, 100, 1000, MATRIX_WORDS, MATRIX_WORDS]);
     let range = generator.range();
     let total = range.global.iter().product::<usize>() as u64;
     let sizes = [4 * generator.input_words, 4 * OUTPUTS * total, 8 * total, 64];

@@ -4,3 +4,4 @@
 mod compare;
 mod generate;
 mod random;
+mod written;

@@ -15,6 +15,10 @@ pub fn add_barriers(function: &mut Function) {
         has_barrier[block] =
             function[block].insts.iter().any(|&value| function[value].op == Op::Barrier);
     }
+    // Work-items that pass by a barrier must not be left waiting at one of ours.
+    if cfg.order.iter().any(|&block| has_barrier[block] && !shapes.flow.is_convergent(&cfg, block)) {
+        return;
+    }
     let mut leads_barrier = has_barrier.clone();
     for &block in cfg.order[1..].iter().rev() {
         leads_barrier[cfg.dominator(block).expect("it is not the entry")] |= leads_barrier[block];

@@ -75,11 +75,17 @@ impl Choice<'_> {
         let mut layout = Layout { lanes, ..Layout::SINGLE };
         let shapes = Shapes::new(self.function, self.cfg, layout.together());
         let (scalar, vector) = self.costs(&shapes, lanes);
-        if lanes > 1 && self.plan.style != Style::Across && vector > scalar {
-            return (Layout::SINGLE, false);
-        }
+
         let has_divergent_loop = self.cfg.loops.keys().any(|of| shapes.flow.is_divergent(of));
         let is_doubtful = lanes > 1 && (has_divergent_loop || vector * CLEAR_GAIN > scalar);
+        let declines = match self.plan.style {
+            Style::Wary => is_doubtful,
+            Style::ByCost => lanes > 1 && vector > scalar,
+            Style::Across | Style::Within => false,
+        };
+        if declines {
+            return (Layout::SINGLE, false);
+        }
         if self.plan.thorough && self.vectors != Vectors::Unused && !self.waits_for_others() {
             layout = self.interleaved(layout, &shapes);
         }
@@ -163,6 +169,7 @@ impl Choice<'_> {
                 (_, Some(place)) => match shapes[place.pointer].stride {
                     Some(stride) if stride == 0 || stride == place.bytes().into() => 1,
                     Some(_) => lanes,
+                    None if inst.ty.is_void() => 5 * lanes / 2,
                     None => 3 * lanes / 2,
                 },
                 (Op::Atomic(_, Space::Local), _) => 6 * lanes,

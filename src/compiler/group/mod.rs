@@ -68,7 +68,8 @@ pub struct Decisions {
     pub gathers: Option<bool>,
     pub has_far_strides: bool,
     pub has_rows: bool,
-    pub other_style_may_win: bool,
+    pub has_own_vectors: bool,
+    pub has_doubtful_regions: bool,
     pub may_stream: bool,
     pub may_widen: bool,
     pub may_narrow: bool,
@@ -238,9 +239,9 @@ impl<'a> Coalescer<'a> {
         let width = layout::explicit_width(item, &Cfg::new(item));
         let is_across = match self.plan.style {
             Style::ByCost => width < u64::from(vectors.lanes()) * 3 / 4,
-            style => style == Style::Across,
+            style => style != Style::Within,
         };
-        Decisions { is_across, other_style_may_win: width > 1, ..Decisions::default() }
+        Decisions { is_across, has_own_vectors: width > 1, ..Decisions::default() }
     }
 
     /// Gives whether some loop strides far.

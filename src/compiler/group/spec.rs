@@ -99,6 +99,8 @@ pub enum Style {
     ByCost,
     /// Each lane runs a work-item.
     Across,
+    /// The same, but only in the regions that are sure to gain by it.
+    Wary,
     /// One work-item at a time, with SIMD only for its own vector types.
     Within,
 }

@@ -51,7 +51,7 @@ impl Tiler<'_> {
             Choice { function: &function, cfg: &cfg, plan, vectors, across, extent, most_items }
                 .layout();
         self.decisions.layouts.push(layout);
-        self.decisions.other_style_may_win |= is_doubtful;
+        self.decisions.has_doubtful_regions |= is_doubtful;
 
         let steps = [layout.width(), layout.down, 1];
         let overhangs = |d: usize| {

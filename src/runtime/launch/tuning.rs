@@ -39,14 +39,15 @@ type Constants = SmallVec<[(usize, u64); 8]>;
 /// A change to a plan, or nothing where it would make no difference.
 type Variation = fn(Plan, &Decisions) -> Option<Plan>;
 
-const VARIATIONS: [Variation; 8] = [
+const VARIATIONS: [Variation; 9] = [
     |plan, made| made.has_far_strides.then_some(Plan { interchange: !plan.interchange, ..plan }),
     |plan, made| {
-        made.other_style_may_win.then_some(Plan {
+        made.has_own_vectors.then_some(Plan {
             style: if made.is_across { Style::Within } else { Style::Across },
             ..plan
         })
     },
+    |plan, made| made.has_doubtful_regions.then_some(Plan { style: Style::Wary, ..plan }),
     |plan, made| made.may_stream.then_some(Plan { stream: true, ..plan }),
     |plan, made| made.may_widen.then_some(Plan { interleave: plan.interleave + 1, ..plan }),
     |plan, made| {
@@ -66,7 +67,7 @@ const VARIATIONS: [Variation; 8] = [
     |plan, made| made.gathers.map(|_| Plan { other_gathers: true, ..plan }),
 ];
 /// These are tried again for as long as they win.
-const REPEATABLE: Range<usize> = 3..5;
+const REPEATABLE: Range<usize> = 4..6;
 
 pub struct Tuner {
     state: Mutex<State>,

@@ -247,12 +247,9 @@ impl Selector<'_> {
         let is_concatenation =
             picks.iter().copied().eq((0..8).map(|at| (usize::from(at / 4), at % 4)));
         if is_concatenation {
-            let (low, high) = (self.register(sources[0]), self.source(sources[1]));
-            let high = if let Arg::ReadAnywhere(high, _) = high {
-                Arg::ReadAnywhere(high, 16)
-            } else {
-                high
-            };
+            let low = self.register(sources[0]);
+            let high = if size(ty) == 16 { self.source(sources[1]) } else { Arg::Read(self.register(sources[1]), 16) };
+
             return self.concatenate(result, low, high);
         }
         let mut registers = sources.map(|source| self.register(source));

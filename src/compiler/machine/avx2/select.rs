@@ -11,6 +11,9 @@ use iced_x86::{Code, OpKind};
 use regalloc2::{self as ra, RegClass, VReg};
 use smallvec::SmallVec;
 
+/// For how many instructions a result is worth keeping in a register.
+const FRESH_FOR: u32 = 12;
+
 type Selected = (Kind, SmallVec<[Arg; 4]>);
 
 #[derive(Clone, Copy, Default)]
@@ -316,9 +319,14 @@ impl Selector<'_> {
     /// A register or memory operand that reads no more bytes than the value has.
     pub fn source(&mut self, value: Value) -> Arg {
         let in_memory = self.pooled(self.resolve(value)).or_else(|| self.folded_load(value));
-        in_memory.unwrap_or_else(|| {
-            Arg::ReadAnywhere(self.register(value), size(self.function[value].ty))
-        })
+        // Asked for anywhere, a fresh value may be spilled at once, which lengthens its chain.
+        let is_fresh = self.current.is_some_and(|current| {
+            let made = self.resolve(value);
+            self.homes[made] == self.homes[current]
+                && self.usage[current].defined.abs_diff(self.usage[made].defined) <= FRESH_FOR
+        });
+        let form = if is_fresh { Arg::Read } else { Arg::ReadAnywhere };
+        in_memory.unwrap_or_else(|| form(self.register(value), size(self.function[value].ty)))
     }
 
     /// `source` would give a memory operand, or one that the allocator is likely to spill.

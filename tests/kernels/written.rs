@@ -1,0 +1,159 @@
+//! Small kernels for particular transformations. Each has its right values, on every path.
+
+use crate::compare::{Case, Input};
+use sandhill::compiler::group::Layout;
+use sandhill::runtime::launch::NdRange;
+use sandhill::runtime::settings::Simd;
+
+const INPUT_WORDS: u32 = 4096;
+
+fn input(at: u32) -> u32 {
+    at.wrapping_mul(2_654_435_761) >> 8
+}
+
+/// `body` has `in`, `out`, `n` (the global size), `i` and `l` (the global and local id).
+fn case(body: &str, global: usize, local: usize) -> Case {
+    let source = format!(
+        "kernel void k(global const uint *in, global uint *out, int n) {{
+            uint i = get_global_id(0), l = get_local_id(0);
+            {body}
+        }}"
+    );
+    let words = (0..INPUT_WORDS).flat_map(|at| input(at).to_le_bytes()).collect();
+    let inputs =
+        vec![Input::Buffer(words), Input::Buffer(vec![0; 4 * global]), Input::Int(global as i32)];
+    let range = NdRange {
+        dimensions: 1,
+        offset: [0; 3],
+        global: [global, 1, 1],
+        local: Some([local, 1, 1]),
+    };
+    Case { source, range, inputs }
+}
+
+fn check(body: &str, global: usize, local: usize, expected: impl Fn(u32) -> u32) {
+    let buffers = case(body, global, local).agreed_result(|_, _| true).unwrap();
+    let words = buffers[1].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+    assert_eq!(words.collect::<Vec<_>>(), (0..global as u32).map(expected).collect::<Vec<_>>());
+}
+
+fn layouts(body: &str) -> Vec<Layout> {
+    let case = case(body, 256, 64);
+    let executable =
+        sandhill::runtime::launch::Executable::limited_to(case.build().unwrap(), Simd::Bits128);
+    let mut layouts = Vec::new();
+    case.run(&executable, true, |launch| {
+        layouts.clone_from(&launch.report()?.decisions.layouts);
+        None
+    });
+    layouts
+}
+
+fn sum(values: impl Iterator<Item = u32>) -> u32 {
+    values.fold(0, u32::wrapping_add)
+}
+
+#[test]
+fn an_idle_first_lane_may_have_a_wrapped_index() {
+    check("if (i > 0) out[i] = in[i - 1];", 64, 32, |i| i.checked_sub(1).map_or(0, input));
+}
+
+#[test]
+fn clamped_neighbours_are_right_at_both_edges() {
+    let body = "out[i] = in[max((int)i - 2, 0)] ^ in[min((int)i + 3, n - 1)];";
+    check(body, 1024, 256, |i| input(i.saturating_sub(2)) ^ input((i + 3).min(1023)));
+}
+
+#[test]
+fn a_grid_stride_loop_with_a_ragged_end_visits_each_element_once() {
+    let body =
+        "uint s = 0; for (uint j = i; j < 4000; j += get_global_size(0)) s += in[j]; out[i] = s;";
+    check(body, 256, 64, |i| sum((i..4000).step_by(256).map(input)));
+}
+
+#[test]
+fn walks_down_columns_and_along_rows_keep_their_order() {
+    let fold = |values: &mut dyn Iterator<Item = u32>| {
+        values.fold(0u32, |s, at| s.wrapping_mul(3).wrapping_add(input(at)))
+    };
+    let column = "uint s = 0; if (i < 250) { for (int j = 0; j < n / 17; j++) s = s * 3 + in[j * n + i]; out[i] = s; }";
+    check(column, 256, 64, |i| if i < 250 { fold(&mut (0..15).map(|j| j * 256 + i)) } else { 0 });
+    let row = "uint s = 0; for (int j = 0; j < 127; j++) s = s * 3 + in[i * 128 + j]; out[i] = s;";
+    check(row, 32, 16, |i| fold(&mut (i * 128..i * 128 + 127)));
+}
+
+#[test]
+fn work_items_that_return_before_a_barrier_stay_out() {
+    let body = "local uint t[64]; if (l >= 40) return; t[l] = in[i]; barrier(CLK_LOCAL_MEM_FENCE); out[i] = t[39 - l];";
+    check(body, 128, 64, |i| if i % 64 < 40 { input(i - i % 64 + 39 - i % 64) } else { 0 });
+}
+
+#[test]
+fn a_private_array_outlives_a_choice_between_barriers() {
+    let body = "uint own[4] = {i, 2 * i, 3 * i, 4 * i}, s = 0;
+        if (get_group_id(0) & 1) { s = own[in[i] % 4]; barrier(CLK_LOCAL_MEM_FENCE); }
+        out[i] = s + 1;";
+    check(body, 256, 128, |i| 1 + if i >= 128 { (input(i) % 4 + 1) * i } else { 0 });
+}
+
+#[test]
+fn combined_atomics_hand_out_distinct_tickets() {
+    let body = "local uint next, seen[64]; next = 0; seen[l] = 0; barrier(CLK_LOCAL_MEM_FENCE);
+        if (l % 3) seen[atomic_inc(&next)] += 1;
+        barrier(CLK_LOCAL_MEM_FENCE); out[i] = seen[l];";
+    check(body, 128, 64, |i| (i % 64 < 42).into());
+}
+
+#[test]
+fn a_spin_lock_does_not_starve_its_own_vector() {
+    let body = "while (atomic_xchg(&out[1], 1)) {} ((volatile global uint *)out)[0] += 2; atomic_xchg(&out[1], 0);";
+    check(body, 64, 32, |i| if i == 0 { 128 } else { 0 });
+}
+
+#[test]
+fn division_by_constants_is_exact() {
+    let body = "uint x = in[i] * 257u; int s = x; ulong w = (ulong)x * x;
+        out[i] = x / 7 + x % 1000 + s / -9 + s % 16 + (uint)(w / 10) + (uint)((long)w % -7) + x / 0xfffffffeu;";
+    check(body, 512, 64, |i| {
+        let x = input(i).wrapping_mul(257);
+        let (s, w) = (x as i32, u64::from(x) * u64::from(x));
+        sum([
+            x / 7,
+            x % 1000,
+            (s / -9) as u32,
+            (s % 16) as u32,
+            (w / 10) as u32,
+            (w as i64 % -7) as u32,
+            x / 0xffff_fffe,
+        ]
+        .into_iter())
+    });
+}
+
+#[test]
+fn a_union_is_read_through_other_members() {
+    let body = "union { uint w[2]; uchar b[8]; ulong all; } u; u.all = 0; u.w[0] = in[i]; u.b[5] = l; out[i] = u.b[1] + (uint)(u.all >> 32);";
+    check(body, 32, 16, |i| (input(i) >> 8 & 0xff) + (i % 16) * 256);
+}
+
+#[test]
+fn a_function_too_large_to_inline_everywhere_stays_a_call() {
+    let mut case =
+        case("uint4 v = in[i]; REPEAT(REPEAT(v = stir(v, l);)) out[i] = v.x + v.w;", 16, 8);
+    let stir = "#define REPEAT(x) x x x x x x x x x x x x x x x x
+        uint4 stir(uint4 v, uint k) { REPEAT(v = (v.yzwx ^ k) * 3u + (v >> 7);) return v; }\n";
+    case.source.insert_str(0, stir);
+    let buffers = case.agreed_result(|_, variant| variant == 1).unwrap();
+    let step = |v: [u32; 4], _| {
+        std::array::from_fn(|at| (v[(at + 1) % 4] ^ 3).wrapping_mul(3).wrapping_add(v[at] >> 7))
+    };
+    let v = (0..16 * 16 * 16).fold([input(3); 4], step);
+    assert_eq!(buffers[1][12..16], v[0].wrapping_add(v[3]).to_le_bytes());
+}
+
+#[test]
+fn regions_get_vectors_unless_one_work_item_has_all_the_work() {
+    let body =
+        "local uint t[64]; t[l] = in[i]; barrier(CLK_LOCAL_MEM_FENCE); if (l == 0) out[i] = t[5];";
+    assert_eq!(layouts(body).iter().map(|layout| layout.lanes).collect::<Vec<_>>(), [4, 1]);
+}
