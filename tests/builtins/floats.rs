@@ -66,7 +66,8 @@ fn lengths_neither_overflow_nor_underflow() {
             check("length", float, &[&[3.0 * unit, -4.0 * unit]], &[5.0 * unit]);
             check("normalize", float, &[&[unit, -unit, unit, unit]], &[0.5, -0.5, 0.5, 0.5]);
         }
-        let (large, small) = (2f64.powi(exponent * 2 / 3), 2f64.powi(-exponent / 3) * (1.0 + 2f64.powi(-22)));
+        let (large, small) =
+            (2f64.powi(exponent * 2 / 3), 2f64.powi(-exponent / 3) * (1.0 + 2f64.powi(-22)));
         check("normalize", float, &[&[large, small / 64.0]], &[1.0, small / 64.0 / large]);
     }
 }

@@ -316,11 +316,27 @@ impl Generator {
 
     /// A loop down a column, or along a row, of a matrix in the input.
     fn matrix_walk(&mut self, at: u64, context: Context) -> String {
-        let (rows, element) = (self.pick(&["9", "16", "21", "(q & 15)"]), self.variables[at as usize].element);
-        let read = self.pick(&["in[j * 256 + x]", "in[x * 21 + j]", "((global const uchar *)in)[x * 32 + j]", "in[j * 256 + x] * in[y * 21 + j]"]);
-        let more = if self.below(3) == 0 { self.block(Context { depth: 0, is_uniform: false, may_break: false }) } else { String::new() };
-        let guard = if context.is_uniform && self.below(2) == 0 { format!("if ({})", self.bounds_test()) } else { String::new() };
-        format!("{guard} for (int j = 0; j < {rows}; j++) {{ v{at} = v{at} * ({element})3 + ({element})({read}); {more} }}")
+        let (rows, element) =
+            (self.pick(&["9", "16", "21", "(q & 15)"]), self.variables[at as usize].element);
+        let read = self.pick(&[
+            "in[j * 256 + x]",
+            "in[x * 21 + j]",
+            "((global const uchar *)in)[x * 32 + j]",
+            "in[j * 256 + x] * in[y * 21 + j]",
+        ]);
+        let more = if self.below(3) == 0 {
+            self.block(Context { depth: 0, is_uniform: false, may_break: false })
+        } else {
+            String::new()
+        };
+        let guard = if context.is_uniform && self.below(2) == 0 {
+            format!("if ({})", self.bounds_test())
+        } else {
+            String::new()
+        };
+        format!(
+            "{guard} for (int j = 0; j < {rows}; j++) {{ v{at} = v{at} * ({element})3 + ({element})({read}); {more} }}"
+        )
     }
 
     fn exchange(&mut self) -> String {

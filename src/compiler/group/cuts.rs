@@ -16,7 +16,8 @@ pub fn add_barriers(function: &mut Function) {
             function[block].insts.iter().any(|&value| function[value].op == Op::Barrier);
     }
     // Work-items that pass by a barrier must not be left waiting at one of ours.
-    if cfg.order.iter().any(|&block| has_barrier[block] && !shapes.flow.is_convergent(&cfg, block)) {
+    if cfg.order.iter().any(|&block| has_barrier[block] && !shapes.flow.is_convergent(&cfg, block))
+    {
         return;
     }
     let mut leads_barrier = has_barrier.clone();

@@ -12,6 +12,7 @@ const POLLING_DEPTH: usize = 4;
 const REGISTERS: u32 = 16;
 /// Scalar code is worth timing unless vectors are thought to be this many times as fast.
 const CLEAR_GAIN: u64 = 4;
+const LONG_CHAIN: usize = 12;
 const MOST_VECTORS: u32 = 8;
 /// Interleaving stops short of making a region larger than this, unless the plan asks for more.
 const LARGEST_INTERLEAVED: u32 = 8000;
@@ -98,6 +99,11 @@ impl Choice<'_> {
         let needed = self.registers_per_part(shapes, lanes);
         let natural = (REGISTERS / needed.max(1))
             .clamp(1, if self.cfg.loops.is_empty() { 4 } else { MOST_VECTORS });
+        // Long chains of float arithmetic lose more to latency than to spills.
+        let is_fused = |&(value, weight): &(Value, u64)| weight > 0 && self.function[value].op == Op::Fma;
+        let has_long_chains = self.weighted().filter(is_fused).count() >= LONG_CHAIN && needed <= REGISTERS;
+        let stays_full = !self.cfg.loops.keys().any(|of| shapes.flow.is_divergent(of));
+        let natural = if has_long_chains && stays_full { natural.max(4) } else { natural };
         let doublings = natural.ilog2() as i32 + i32::from(self.plan.interleave);
         if doublings < 0 && lanes == 8 && self.has_wide_lanes(shapes) {
             layout.lanes = 4;

@@ -244,14 +244,15 @@ impl Cfg {
     }
 }
 
-/// A branch's first successor comes before its second.
+/// A branch's first successor comes before its second, unless only the first is cold.
 fn reverse_postorder(function: &Function) -> Vec<Block> {
     let mut seen = SecondaryMap::<Block, bool>::with_capacity(function.blocks.len());
     let mut order = Vec::with_capacity(function.blocks.len());
     let mut path = vec![function.entry()];
     while let Some(&block) = path.last() {
         seen[block] = true;
-        match function.successors(block).rev().find(|&next| !seen[next]) {
+        let unseen = function.successors(block).rev().filter(|&next| !seen[next]);
+        match unseen.min_by_key(|&next| !function[next].cold) {
             Some(next) => path.push(next),
             None => order.extend(path.pop()),
         }

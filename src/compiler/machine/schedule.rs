@@ -9,7 +9,8 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use std::collections::BTreeSet;
 
-const REGISTERS: i32 = 14;
+/// A few more than there are: some spills cost less than chains that run one after another.
+const REGISTERS: i32 = 18;
 /// How many of the instructions that became ready last are weighed against each other.
 const LOOKED_AT: usize = 24;
 

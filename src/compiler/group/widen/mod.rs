@@ -198,14 +198,15 @@ impl Widener<'_> {
         self.exit(position, arrivals);
     }
 
-    /// Running the block for no lanes changes nothing, and costs little.
+    /// Running the block for no lanes changes nothing, and costs little or rarely happens.
     fn is_harmless(&self, position: usize) -> bool {
-        let block = self.cfg.order[position];
-        let waits =
-            |to: Block| self.shapes.flow.step(position).waiting.contains(&self.cfg.position(to));
-        matches!(&self.from[block].exit, Exit::Jump(edge) if waits(edge.to))
+        let (block, waiting) = (self.cfg.order[position], &self.shapes.flow.step(position).waiting);
+        let Exit::Jump(edge) = &self.from[block].exit else { return false };
+        let is_usual = !self.from[block].cold && self.from[self.cfg.order[waiting[0]]].cold;
+        // A target that comes next would take it that some lane had arrived.
+        waiting[0] <= self.cfg.position(edge.to)
             && self.from[block].insts.iter().all(|&value| self.from[value].op.is_pure())
-            && cost::of_blocks(self.from, &[block]) <= CHEAPEST_SKIPPED
+            && (is_usual || cost::of_blocks(self.from, &[block]) <= CHEAPEST_SKIPPED)
     }
 
     fn instructions(&mut self, block: Block) {

@@ -176,6 +176,21 @@ impl Selector<'_> {
             {
                 self.load_address(value)
             }
+            (And, Some(mask @ (0xff | 0xffff))) => {
+                let source = match self.function.with_constant(x, ShrU) {
+                    // Unlike a shift, a rotation leaves its operand alone.
+                    Some((whole, count @ ..=16)) if bytes == 4 => {
+                        let (rotated, args) =
+                            (self.temporary(GENERAL), [self.read(whole), byte(count)]);
+                        self.compute_into(rotated, VEX_Rorx_r32_rm32_imm8, 4, &args);
+                        rotated
+                    }
+                    _ => self.register(x),
+                };
+                let (code, kept) =
+                    if mask == 0xff { (Movzx_r32_rm8, 1) } else { (Movzx_r32_rm16, 2) };
+                self.compute_into(result, code, 4, &[Arg::ReadAnywhere(source, kept)]);
+            }
             (Add | Sub | And | Or | Xor, _) => {
                 let (first, (code, second)) =
                     (self.register(x), self.second_operand(arithmetic(op), y));

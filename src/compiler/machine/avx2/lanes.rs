@@ -248,7 +248,11 @@ impl Selector<'_> {
             picks.iter().copied().eq((0..8).map(|at| (usize::from(at / 4), at % 4)));
         if is_concatenation {
             let low = self.register(sources[0]);
-            let high = if size(ty) == 16 { self.source(sources[1]) } else { Arg::Read(self.register(sources[1]), 16) };
+            let high = if size(ty) == 16 {
+                self.source(sources[1])
+            } else {
+                Arg::Read(self.register(sources[1]), 16)
+            };
 
             return self.concatenate(result, low, high);
         }
