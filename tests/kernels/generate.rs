@@ -441,8 +441,8 @@ impl Generator {
         let mut range = NdRange { dimensions, offset: [0; 3], global: [1; 3], local: None };
         let mut local = [1; 3];
         let is_ragged = self.below(6) == 0;
-        for d in 0..usize::from(dimensions) {
-            local[d] = match (d, dimensions) {
+        for (d, local) in local.iter_mut().enumerate().take(dimensions.into()) {
+            *local = match (d, dimensions) {
                 (0, 1) => self.pick(&[1, 3, 7, 8, 16, 24, 32, 33, 64]),
                 (0, _) => self.pick(&[1, 2, 4, 5, 8, 16]),
                 (1, 2) => self.pick(&[1, 2, 3, 4, 8]),
@@ -450,7 +450,7 @@ impl Generator {
             };
             let groups = if d == 0 { self.pick(&[1, 2, 3, 5]) } else { self.pick(&[1, 2]) };
             range.global[d] =
-                local[d] * groups + if is_ragged { self.below(3) as usize } else { 0 };
+                *local * groups + if is_ragged { self.below(3) as usize } else { 0 };
             range.offset[d] =
                 if self.below(8) == 0 { self.pick(&[1, 8, 1000, 1 << 31]) } else { 0 };
         }

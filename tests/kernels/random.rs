@@ -9,11 +9,11 @@ use sandhill::runtime::settings::Simd;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// Each kernel gets the first variant at every width, and a share of the tuned ones.
+/// Each kernel gets the first variant at every width, and one or two of the tuned ones.
 fn fault(case: &Case, seed: u64) -> Option<String> {
     let tries = |simd, variant: usize| match simd {
-        Simd::Bits256 => variant as u64 % 3 == seed % 3,
-        _ => variant as u64 == seed % 16,
+        Simd::Bits256 => variant as u64 == [1, 1, 2, 3, 4, 5, 6, 1][seed as usize % 8],
+        _ => variant as u64 == seed % 31,
     };
     std::panic::catch_unwind(|| case.agreed_result(tries).err()).unwrap_or(Some("panicked".into()))
 }

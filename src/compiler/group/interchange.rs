@@ -8,7 +8,6 @@ use crate::compiler::ir::{Binary, Cfg, Compare, Edge, Exit, Function, Loop, Op, 
 use crate::compiler::opt::walk::Walks;
 use crate::compiler::opt::{self, ssa};
 
-const FAR_STRIDE: i64 = 1024;
 /// As many rows as the prefetchers and the ways of a cache can follow at once.
 const ITERATIONS_TOGETHER: u64 = 8;
 /// With more values than this to keep for each work-item, the barriers cost more than they save.
@@ -30,9 +29,7 @@ pub fn interchange(function: &mut Function, is_wanted: bool) -> bool {
                     shapes[place.pointer].stride.is_some_and(|stride| (1..=16).contains(&stride));
                 is_row
                     && place.access.space == Space::Global
-                    && walk.is_some_and(|walk| {
-                        walk.pace(function).is_none_or(|pace| pace.abs() >= FAR_STRIDE)
-                    })
+                    && walk.is_some_and(|walk| walk.is_far(function))
             })
         };
         let blocks = cfg.blocks_of(of);

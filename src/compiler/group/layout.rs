@@ -100,8 +100,10 @@ impl Choice<'_> {
         let natural = (REGISTERS / needed.max(1))
             .clamp(1, if self.cfg.loops.is_empty() { 4 } else { MOST_VECTORS });
         // Long chains of float arithmetic lose more to latency than to spills.
-        let is_fused = |&(value, weight): &(Value, u64)| weight > 0 && self.function[value].op == Op::Fma;
-        let has_long_chains = self.weighted().filter(is_fused).count() >= LONG_CHAIN && needed <= REGISTERS;
+        let is_fused =
+            |&(value, weight): &(Value, u64)| weight > 0 && self.function[value].op == Op::Fma;
+        let has_long_chains =
+            self.weighted().filter(is_fused).count() >= LONG_CHAIN && needed <= REGISTERS;
         let stays_full = !self.cfg.loops.keys().any(|of| shapes.flow.is_divergent(of));
         let natural = if has_long_chains && stays_full { natural.max(4) } else { natural };
         let doublings = natural.ilog2() as i32 + i32::from(self.plan.interleave);

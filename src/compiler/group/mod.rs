@@ -173,11 +173,10 @@ impl<'a> Coalescer<'a> {
             steady::separate_shared_steps(&mut item);
             cuts::add_barriers(&mut item);
         }
-        let most_items = match private_bytes {
-            0 => 64,
-            _ if !across => 1,
-            ..=PRIVATE_BYTES_FOR_ONE_VECTOR => 64,
-            _ => 8,
+        let most_items = match (private_bytes, across) {
+            (0, _) | (1..=PRIVATE_BYTES_FOR_ONE_VECTOR, true) => 64,
+            (_, true) => 8,
+            (_, false) => 1,
         };
         let mut arena = Arena::default();
         Placement { library: self.library, spec: self.spec, together: most_items }

@@ -7,8 +7,7 @@ use crate::compiler::opt::{self, ssa};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const LARGEST_REPEATED_BODY: u32 = 80;
-/// Hardware prefetchers follow shorter strides by themselves.
-const FAR_STRIDE: i64 = 1024;
+
 const ITERATIONS_AHEAD: i64 = 8;
 const CACHE_LINE: i64 = 64;
 
@@ -63,18 +62,16 @@ impl Reducer<'_> {
         let index_of = |access: &Access| self.function[access.pointer].args[1];
         let indices: FxHashSet<Value> = accesses.iter().map(index_of).collect();
         let is_plain = |term: &Term| term.factor == 1 && term.times.is_none();
-        let is_near =
-            |walk: &Walk| walk.pace(self.function).is_some_and(|pace| pace.abs() < FAR_STRIDE);
+        
         let is_simple =
-            |access: &Access| is_near(&access.walk) && access.walk.moving.iter().all(is_plain);
+            |access: &Access| !access.walk.is_far(self.function) && access.walk.moving.iter().all(is_plain);
         // One index that costs one addition is as cheap as it gets, and takes fewer registers.
         if indices.len() == 1 && accesses.iter().all(is_simple) {
             return;
         }
         let mut fetched = FxHashSet::default();
         for access in accesses {
-            let is_far =
-                !access.walk.pace(self.function).is_some_and(|pace| pace.abs() < FAR_STRIDE);
+            let is_far = access.walk.is_far(self.function);
             let (start, (offset, pace)) = (self.start(&access.walk), self.offset(&access.walk));
             let displacement = self.function.constant(Type::I64, access.displacement as u64);
             let mut made = vec![self.make(Op::PtrAdd, &[start, offset])];

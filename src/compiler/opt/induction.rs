@@ -136,13 +136,14 @@ fn counter_bounds(function: &Function, counter: Recurrence, test: Test) -> Optio
     let (op, a, b) = staying_comparison(function, test)?;
     let is_counter = |value: Value| value == counter.param || value == counter.next;
     let rises = is_counter(a) && step.low > 0;
-    if !rises && !(is_counter(b) && step.high < 0) || function[counter.next].op == Op::PtrAdd {
+    let falls = is_counter(b) && step.high < 0;
+if !(rises || falls) || function[counter.next].op == Op::PtrAdd {
         return None;
     }
     let (tested, limit) = if rises { (a, function[b].facts) } else { (b, function[a].facts) };
     let signed = matches!(op, Compare::LtS | Compare::LeS);
     let natural = rises && start.is_natural() && limit.is_natural();
-    if !signed && !(natural && matches!(op, Compare::LtU | Compare::LeU)) {
+    if !(signed || natural && matches!(op, Compare::LtU | Compare::LeU)) {
         return None;
     }
     let strict = i128::from(matches!(op, Compare::LtS | Compare::LtU));

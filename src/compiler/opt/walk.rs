@@ -87,6 +87,11 @@ impl<'a> Walks<'a> {
 }
 
 impl Walk {
+    /// It moves further than hardware prefetchers follow, or may do.
+    pub fn is_far(&self, function: &Function) -> bool {
+        self.pace(function).is_none_or(|pace| pace.unsigned_abs() >= 1024)
+    }
+
     /// The bytes that each iteration moves it, if that is a constant.
     pub fn pace(&self, function: &Function) -> Option<i64> {
         let of_term = |term: &Term| {

@@ -58,7 +58,7 @@ pub fn choose(
         || range.global.iter().zip(local).all(|(global, local)| global.is_multiple_of(local));
     let is_variable = matters && (is_general || !is_uniform);
     let fills_vectors = local[preferred].is_multiple_of(PREFERRED_GROUP_MULTIPLE);
-    let is_fused = !aware.cooperates && !is_variable && !(aware.sees_groups && fills_vectors);
+    let is_fused = !(aware.cooperates || is_variable || aware.sees_groups && fills_vectors);
 
     let extents = if is_fused { range.global } else { local };
     let longest = extents.into_iter().max().unwrap_or(1);

@@ -108,6 +108,7 @@ struct Summary {
 /// One run of a kernel over a range, cut into independent pieces.
 pub struct Launch(Way);
 
+#[expect(clippy::large_enum_variant, reason = "a compiled launch must not allocate")]
 enum Way {
     Compiled(Run),
     Interpreted(Box<Interpreted>),

@@ -366,7 +366,7 @@ impl Trial {
         &self,
         tuner: &Tuner,
         groups: Range<usize>,
-        run: &mut dyn FnMut(&Variant, Range<usize>) -> Result<(), LaunchError>,
+        run: &mut impl FnMut(&Variant, Range<usize>) -> Result<(), LaunchError>,
     ) -> Result<(), LaunchError> {
         let middle = groups.start + groups.len().div_ceil(2);
         let (mut times, began) = ([None; 2], thread_nanos());
