@@ -449,8 +449,7 @@ impl Generator {
                 _ => self.pick(&[1, 2]),
             };
             let groups = if d == 0 { self.pick(&[1, 2, 3, 5]) } else { self.pick(&[1, 2]) };
-            range.global[d] =
-                *local * groups + if is_ragged { self.below(3) as usize } else { 0 };
+            range.global[d] = *local * groups + if is_ragged { self.below(3) as usize } else { 0 };
             range.offset[d] =
                 if self.below(8) == 0 { self.pick(&[1, 8, 1000, 1 << 31]) } else { 0 };
         }

@@ -62,9 +62,10 @@ impl Reducer<'_> {
         let index_of = |access: &Access| self.function[access.pointer].args[1];
         let indices: FxHashSet<Value> = accesses.iter().map(index_of).collect();
         let is_plain = |term: &Term| term.factor == 1 && term.times.is_none();
-        
-        let is_simple =
-            |access: &Access| !access.walk.is_far(self.function) && access.walk.moving.iter().all(is_plain);
+
+        let is_simple = |access: &Access| {
+            !access.walk.is_far(self.function) && access.walk.moving.iter().all(is_plain)
+        };
         // One index that costs one addition is as cheap as it gets, and takes fewer registers.
         if indices.len() == 1 && accesses.iter().all(is_simple) {
             return;

@@ -137,7 +137,7 @@ fn counter_bounds(function: &Function, counter: Recurrence, test: Test) -> Optio
     let is_counter = |value: Value| value == counter.param || value == counter.next;
     let rises = is_counter(a) && step.low > 0;
     let falls = is_counter(b) && step.high < 0;
-if !(rises || falls) || function[counter.next].op == Op::PtrAdd {
+    if !(rises || falls) || function[counter.next].op == Op::PtrAdd {
         return None;
     }
     let (tested, limit) = if rises { (a, function[b].facts) } else { (b, function[a].facts) };
