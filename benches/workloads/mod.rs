@@ -12,10 +12,15 @@ macro_rules! kernels {
 
 mod algebra;
 mod ciphers;
+mod discrete;
+mod filters;
 mod finance;
 mod grids;
 pub mod job;
+mod layers;
 pub mod loaded;
+mod matrices;
+mod matter;
 mod pictures;
 mod primitives;
 mod search;
@@ -121,4 +126,19 @@ workloads! {
     Wide finance::monte_carlo,         [64 * K, 4 * K, 256 * K], [3, 110],   ANY;
     Wide pictures::ray_march,          [192, 64, 512],           [11, 24],   ANY;
     Wide pictures::rotate_image,       [768, 256, 2048],         [3, 40],    ANY;
+
+    Late matrices::matmul_blocked,  [512, 128, 768],          [32],      &[64, 16, 256];
+    Late matrices::atax,            [2048, 512, 3000],        [3, 37],   FEW;
+    Late matrices::elimination,     [768, 256, 1536],         [2, 19],   ANY;
+    Late matrices::spmv_ell,        [80 * K, 16 * K, M],      [3, 300],  ANY;
+    Late matter::lattice_boltzmann, [640, 128, 1024],         [3, 19],   ANY;
+    Late matter::lennard_jones,     [32, 16, 48],             [3, 5],    ANY;
+    Late discrete::radix_pass,      [2 * M, 64 * K, 8 * M],   [5, 2500], &[64, 16, 100];
+    Late discrete::relax_edges,     [128 * K, 16 * K, M],     [3, 150],  ANY;
+    Late discrete::cheapest_path,   [128 * K, 16 * K, M],     [3, 130],  SMALL;
+    Late discrete::sha1,            [64 * K, 4 * K, 512 * K], [1, 70],   FEW;
+    Late layers::convolution,       [56, 28, 112],            [2, 9],    FEW;
+    Late layers::softmax,           [1536, 256, 3000],        [3, 21],   &[64, 16, 256];
+    Late filters::median,           [2048, 512, 3000],        [2, 37],   ANY;
+    Late filters::blur,             [512, 256, 2048],         [2, 19],   ANY;
 }
