@@ -6,8 +6,6 @@ use once_cell::sync::Lazy;
 pub struct Features {
     /// `Op::Fma` may be used.
     pub fma: bool,
-    /// `Cast::HalfToFloat` and `Cast::FloatToHalf` may be used.
-    pub half_conversion: bool,
     /// The 256-bit emitter can run.
     pub avx2: bool,
     /// The gather instructions are likely to beat a load for each lane.
@@ -54,11 +52,11 @@ impl Features {
             && has!("lzcnt")
             && has!("popcnt");
         let fast_gathers = std::arch::x86_64::__cpuid(0).ebx == u32::from_le_bytes(*b"Genu");
-        Self { fma: has!("fma"), half_conversion: avx2, avx2, fast_gathers }
+        Self { fma: has!("fma"), avx2, fast_gathers }
     }
 
     #[cfg(not(target_arch = "x86_64"))]
     fn detect() -> Self {
-        Self { fma: true, half_conversion: false, avx2: false, fast_gathers: false }
+        Self { fma: true, avx2: false, fast_gathers: false }
     }
 }

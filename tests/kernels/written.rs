@@ -131,6 +131,30 @@ fn division_by_constants_is_exact() {
 }
 
 #[test]
+fn a_zero_among_constant_divisors_acts_as_one() {
+    let body = "long2 q = (long2)(in[i]) / (long2)(0, -1); out[i] = q.x - 2 * q.y;";
+    check(body, 16, 8, |i| 3 * input(i));
+}
+
+#[test]
+fn every_half_converts_alike_with_and_without_the_instructions() {
+    let body = "ushort h = i; float x = vload_half(0, (half *)&h);
+        ushort back, near; vstore_half(x, 0, (half *)&back); vstore_half(as_float(as_uint(x) + 0x1000), 0, (half *)&near);
+        out[i] = back | near << 16;";
+    check(body, 1 << 16, 256, |i| {
+        let size = i & 0x7fff;
+        let back = if size > 0x7c00 { i | 0x200 } else { i };
+        // Half a unit more is a tie for a normal half, and too little to move a subnormal one.
+        let near = match size {
+            0x7c00.. => i | 0x200,
+            0x400.. => i + i % 2,
+            _ => i,
+        };
+        back | near << 16
+    });
+}
+
+#[test]
 fn a_union_is_read_through_other_members() {
     let body = "union { uint w[2]; uchar b[8]; ulong all; } u; u.all = 0; u.w[0] = in[i]; u.b[5] = l; out[i] = u.b[1] + (uint)(u.all >> 32);";
     check(body, 32, 16, |i| (input(i) >> 8 & 0xff) + (i % 16) * 256);

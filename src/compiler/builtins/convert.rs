@@ -100,55 +100,18 @@ pub fn redirect<'a>(
     }
 }
 
-const HALF_SIGN: i64 = 0x8000;
-const HALF_INFINITY: i64 = 0x7c00;
-const HALF_QUIET: i64 = 0x200;
-/// A float has this many more fraction bits than a half.
-const EXTRA_BITS: i64 = 13;
-/// The difference of their biases, in a float's exponent field.
-const REBIAS: i64 = (127 - 15) << 23;
-const LEAST_NORMAL_HALF: f64 = 1.0 / 16384.0;
-/// The last bit of this float is worth as much as that of a subnormal half.
-const SUBNORMAL_ALIGNER: f32 = 0.5;
-
 /// The float for the low 16 bits of an integer.
 pub fn from_half(half: V) -> V {
-    if half.emitter.options.features.half_conversion {
-        return half.cast(Cast::HalfToFloat, Float);
-    }
-    let half = half.bits_as(Int);
-    let magnitude = half & (HALF_SIGN - 1);
-    let quiet = magnitude.unless(magnitude.gt(HALF_INFINITY), magnitude | HALF_QUIET);
-    let normal = (quiet << EXTRA_BITS) + REBIAS;
-    let large = normal.unless(magnitude.ge(HALF_INFINITY), normal + REBIAS).bits_as(Float);
-    let subnormal = magnitude.to(Float) * (LEAST_NORMAL_HALF / 1024.0);
-    large.unless(magnitude.lt(1024), subnormal).flipped_by((half << 16).bits_as(Float))
+    half.cast(Cast::HalfToFloat, Float)
 }
 
 /// The bits of the half for a float or double.
 pub fn to_half(x: V, rounding: Rounding) -> V {
     let x = if x.element == Double { to_float(x, Float, Rounding::Odd) } else { x };
-    let nearest = nearest_half(x);
+    let nearest = x.cast(Cast::FloatToHalf, Int);
     if rounding == Rounding::Nearest {
         return nearest;
     }
     let back = from_half(nearest);
     redirect(nearest, x.is_sign_set(), back.gt(x), back.lt(x), rounding)
-}
-
-fn nearest_half(x: V) -> V {
-    if x.emitter.options.features.half_conversion {
-        return x.cast(Cast::FloatToHalf, Int);
-    }
-    let magnitude = x.abs();
-    let kept = magnitude.bits() >> EXTRA_BITS;
-    let just_under_half = (1 << (EXTRA_BITS - 1)) - 1;
-    let normal = (magnitude.bits() + (just_under_half - REBIAS) + (kept & 1)) >> EXTRA_BITS;
-    let aligned = magnitude + f64::from(SUBNORMAL_ALIGNER);
-    let subnormal = aligned.bits() - i64::from(SUBNORMAL_ALIGNER.to_bits());
-    let half = normal
-        .min(HALF_INFINITY)
-        .unless(magnitude.lt(LEAST_NORMAL_HALF), subnormal)
-        .unless(x.is_nan(), (kept & 0x3ff) | (HALF_INFINITY | HALF_QUIET));
-    half | (x.bits().shift_down(16) & HALF_SIGN)
 }

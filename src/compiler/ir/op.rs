@@ -158,9 +158,9 @@ pub enum Cast {
     /// Rounds toward zero; NaN and values out of range give the lowest integer.
     FloatToSigned,
     FloatToFloat,
-    /// The low 16 bits of an `I32` to `F32`. Only for targets that convert halves.
+    /// The low 16 bits of an `I32` to `F32`.
     HalfToFloat,
-    /// `F32` to a zero-extended half, rounding to nearest. Only for targets that convert halves.
+    /// `F32` to a zero-extended half, rounding to nearest.
     FloatToHalf,
 }
 

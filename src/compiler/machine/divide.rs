@@ -8,6 +8,10 @@ pub fn divide(b: &mut Builder, op: Binary, x: Value, divisor: Value) -> Value {
     let ty = b.ty(x);
     let (signed, is_remainder) = (matches!(op, DivS | RemS), matches!(op, RemS | RemU));
     let (quotient, divisor) = match b.function.bits(divisor) {
+        // Folding deals with these.
+        Some(0 | 1) => return b.binary(op, x, divisor),
+        Some(bits) if signed && bits == ty.scalar.ones() => return b.binary(op, x, divisor),
+        Some(bits) if !signed && bits.is_power_of_two() => return b.binary(op, x, divisor),
         Some(bits) if signed => (by_signed_constant(b, x, ty.scalar.signed(bits)), divisor),
         Some(bits) => (by_unsigned_constant(b, x, bits, ty.scalar.bits()), divisor),
         None if ty.is_vector() && ty.scalar == Scalar::I64 => {
