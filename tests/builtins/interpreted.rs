@@ -9,10 +9,8 @@ use sandhill::compiler::target::Features;
 use std::sync::Arc;
 
 /// A CPU that has everything, and one that leaves FMA and halves to software.
-pub const RICH: Features =
-    Features { fma: true, avx2: true, fast_gathers: false };
-pub const PLAIN: Features =
-    Features { fma: false, avx2: false, fast_gathers: false };
+pub const RICH: Features = Features { fma: true, avx2: true, fast_gathers: false };
+pub const PLAIN: Features = Features { fma: false, avx2: false, fast_gathers: false };
 
 /// Memory has the result, then what any pointer argument points to, then the library's table.
 const RESULT: u64 = 0;

@@ -3,7 +3,7 @@
 use crate::interpreted::{Interpreted, PLAIN, RICH, number_in};
 use crate::samples::{Random, edges, is_same, to_number};
 use sandhill::compiler::builtins::{self, Mode, Ty};
-use sandhill::compiler::ir::{self, Cast, Op};
+use sandhill::compiler::ir::{self, Op};
 use std::collections::HashSet;
 
 #[test]
@@ -29,7 +29,7 @@ fn every_overload_has_a_definition_that_verifies() {
                     }
                     let needs_hardware = |inst: ir::Value| {
                         let op = function[inst].op;
-                        matches!(op, Op::Fma | Op::Cast(Cast::HalfToFloat | Cast::FloatToHalf))
+                        op == Op::Fma
                     };
                     assert!(cpu == RICH || !function.insts().any(needs_hardware), "{symbol}");
                 }

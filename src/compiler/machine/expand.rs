@@ -79,7 +79,7 @@ pub fn expand(function: &Function, vectors: Vectors, addresses: &dyn Addresses) 
 fn arithmetic(b: &mut Builder, op: Op, ty: Type, args: &[Value], vectors: Vectors) -> Value {
     let x = args[0];
     let is_constant = |b: &Builder, value: Value| b.function.bits(value).is_some();
-    
+
     match op {
         _ if !needs_expanding(&b.function, op, ty, args, vectors)
             || args.iter().all(|&arg| is_constant(b, arg)) =>
@@ -236,8 +236,9 @@ fn half_to_float(b: &mut Builder, x: Value) -> Value {
     let scaled = b.binary(FMul, tiny, scale);
     let (finite, special) =
         (b.cast(Cast::Bits, scaled, Scalar::I32), b.binary_with(Or, raised, 0x7f80_0000));
-let (is_number, quiet) = (b.compare_with(Compare::LeS, magnitude, 0x7c00), b.binary_with(Or, special, 0x40_0000));
-let special = b.select(is_number, special, quiet);
+    let (is_number, quiet) =
+        (b.compare_with(Compare::LeS, magnitude, 0x7c00), b.binary_with(Or, special, 0x40_0000));
+    let special = b.select(is_number, special, quiet);
     let is_finite = b.compare_with(Compare::LtS, magnitude, 0x7c00);
     let unsigned = b.select(is_finite, finite, special);
     let sign = b.binary_with(And, x, 0x8000);
@@ -259,7 +260,7 @@ fn float_to_half(b: &mut Builder, x: Value) -> Value {
     let rounded = b.binary(Add, magnitude, odd);
     let rebiased = b.binary_with(Add, rounded, 0xfff - (112 << 23));
     let payload = b.binary_with(And, kept, 0x3ff);
-let mut result = b.binary_with(Or, payload, 0x7e00);
+    let mut result = b.binary_with(Or, payload, 0x7e00);
     let (normal, infinity) = (b.binary_with(ShrU, rebiased, 13), b.int(ty, 0x7c00));
     for (below, value) in [(0x7f80_0001, infinity), (0x4780_0000, normal), (0x3880_0000, subnormal)]
     {
