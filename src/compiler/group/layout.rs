@@ -12,7 +12,8 @@ const POLLING_DEPTH: usize = 4;
 const REGISTERS: u32 = 16;
 /// Scalar code is worth timing unless vectors are thought to be this many times as fast.
 const CLEAR_GAIN: u64 = 4;
-const LONG_CHAIN: usize = 12;
+/// The float operations that a core can have under way at once.
+const IN_FLIGHT: u32 = 8;
 const MOST_VECTORS: u32 = 8;
 /// Interleaving stops short of making a region larger than this, unless the plan asks for more.
 const LARGEST_INTERLEAVED: u32 = 8000;
@@ -100,12 +101,13 @@ impl Choice<'_> {
         let natural = (REGISTERS / needed.max(1))
             .clamp(1, if self.cfg.loops.is_empty() { 4 } else { MOST_VECTORS });
         // Long chains of float arithmetic lose more to latency than to spills.
-        let is_fused =
-            |&(value, weight): &(Value, u64)| weight > 0 && self.function[value].op == Op::Fma;
-        let has_long_chains =
-            self.weighted().filter(is_fused).count() >= LONG_CHAIN && needed <= REGISTERS;
         let stays_full = !self.cfg.loops.keys().any(|of| shapes.flow.is_divergent(of));
-        let natural = if has_long_chains && stays_full { natural.max(4) } else { natural };
+        let hides_latency = if stays_full && needed <= REGISTERS {
+            self.parts_for_latency(shapes, lanes)
+        } else {
+            1
+        };
+        let natural = natural.max(hides_latency.min(4));
         let doublings = natural.ilog2() as i32 + i32::from(self.plan.interleave);
         if doublings < 0 && lanes == 8 && self.has_wide_lanes(shapes) {
             layout.lanes = 4;
@@ -130,6 +132,23 @@ impl Choice<'_> {
         layout.across = fitting(self.extent[0], layout.lanes.into(), parts / layout.down);
         layout.down = fitting(self.extent[1], 1, parts / layout.across);
         layout
+    }
+
+    /// How many copies of the region's float arithmetic it takes to keep a core busy.
+    fn parts_for_latency(&self, shapes: &Shapes, lanes: u8) -> u32 {
+        let mut chains = SecondaryMap::<Value, u32>::new();
+        let (mut count, mut longest) = (0, 0);
+        for (value, _) in self.weighted().filter(|&(_, weight)| weight > 0) {
+            let inst = &self.function[value];
+            let is_slow = inst.ty.scalar.is_float()
+                && inst.op.is_pure()
+                && self.is_vector(shapes, value, lanes);
+            chains[value] =
+                inst.args.iter().map(|&arg| chains[arg]).max().unwrap_or(0) + u32::from(is_slow);
+            (count, longest) = (count + u32::from(is_slow), longest.max(chains[value]));
+        }
+        // The core overlaps short chains from one tile with those of the next.
+        if longest < IN_FLIGHT { 1 } else { (IN_FLIGHT * longest).div_ceil(count) }
     }
 
     fn weighted(&self) -> impl Iterator<Item = (Value, u64)> + '_ {

@@ -108,7 +108,8 @@ impl<'a> Coalescer<'a> {
             )
         })?;
         let mut pointers = item::pointer_params(kernel);
-        pointers.push(Input::Arena.index());
+        // Regions take the address of the group's state after the kernel's parameters.
+        pointers.extend([Input::Arena.index(), Input::COUNT + kernel.params.len()]);
         Ok(Self { library, kernel, spec, plan, called, pointers })
     }
 

@@ -21,7 +21,8 @@ fn needs_expanding(
         || ty.scalar == Scalar::I64 || function[args[0]].ty.scalar == Scalar::I64;
     match op {
         Op::Binary(op) if op.is_division() => true,
-        Op::Address(_) | Op::Service(_) | Op::Cast(Cast::UnsignedToFloat) => true,
+        Op::Address(_) | Op::Service(_) => true,
+        Op::Cast(Cast::UnsignedToFloat) => function[args[0]].ty != Type::I32,
         Op::Call(_) => !calls::is_direct(&function.types_of(args), ty),
         Op::Atomic(_, Space::Local | Space::Private) => true,
         Op::Atomic(op, _) => {
@@ -200,7 +201,7 @@ pub fn unsigned_to_float(b: &mut Builder, x: Value, to: Scalar) -> Value {
             // Halving keeps the lowest bit, so that the one rounding still sees it.
             let (half, odd) = (b.binary_with(ShrU, x, 1), b.binary_with(And, x, 1));
             let half = b.binary(Or, half, odd);
-            let [half, direct] = [half, x].map(|value| emit_signed(b, value, to));
+            let [half, direct] = [half, x].map(|value| to_float(b, value));
             let (doubled, is_large) =
                 (b.binary(FAdd, half, half), b.compare_with(Compare::LtS, x, 0));
             b.select(is_large, doubled, direct)
@@ -219,11 +220,6 @@ pub fn unsigned_to_float(b: &mut Builder, x: Value, to: Scalar) -> Value {
             b.binary(FAdd, high, low)
         }
     }
-}
-
-/// Folding could turn this back into an unsigned conversion.
-fn emit_signed(b: &mut Builder, x: Value, to: Scalar) -> Value {
-    b.emit_unfolded(Op::Cast(Cast::SignedToFloat), Type::new(to, 1), &[x])
 }
 
 fn half_to_float(b: &mut Builder, x: Value) -> Value {

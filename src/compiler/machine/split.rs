@@ -56,7 +56,10 @@ impl Rewrite for Registers {
             }
             Op::Extract(lane) => {
                 let held = b.ty(args[0][0]).lanes;
-                let lane = b.extract(args[0][usize::from(lane / held)], lane % held);
+                // The lanes of one half then share the instruction that brings it down.
+                let per_half = (16 / b.ty(args[0][0]).scalar.bytes()).min(held.into()) as u8;
+                let half = self.slice(b, &args[0], (lane - lane % per_half).into(), per_half);
+                let lane = b.extract(half, lane % per_half);
                 smallvec![if is_mask { b.compare_with(Compare::Ne, lane, 0) } else { lane }]
             }
             Op::Insert(lane) => {
@@ -145,10 +148,11 @@ impl Registers {
     fn build(self, b: &mut Builder, lanes: &[Value], count: u8) -> Value {
         let mut sources = Args::new();
         let mut number = |&lane: &Value| {
-            let (Op::Extract(at), source) = (b.function[lane].op, *b.function[lane].args.first()?)
-            else {
-                return None;
-            };
+            let Op::Extract(mut at) = b.function[lane].op else { return None };
+            let mut source = b.function[lane].args[0];
+            if let (Op::Shuffle(picks), &[whole, other]) = (b.function[source].op, &b.function[source].args[..]) && whole == other {
+                (source, at) = (whole, picks[usize::from(at)] % b.ty(whole).lanes);
+            }
             let index = sources.iter().position(|&known| known == source).unwrap_or(sources.len());
             sources.extend((index == sources.len()).then_some(source));
             (b.ty(source) == b.ty(sources[0]) && index < 2)

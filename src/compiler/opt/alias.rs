@@ -104,7 +104,7 @@ impl Objects {
         match (self.origins[a.pointer], self.origins[b.pointer]) {
             (x, y) if x == y => true,
             (Origin::Object(Op::Param, _), Origin::Object(Op::Param, _)) => {
-                !self.params_are_disjoint && spaces[0] != Space::Local
+                !self.params_are_disjoint && !matches!(spaces[0], Space::Local | Space::Private)
             }
             (Origin::Object(..), Origin::Object(..)) => false,
             _ => true,

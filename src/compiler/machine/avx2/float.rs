@@ -460,7 +460,7 @@ impl Selector<'_> {
                 ];
                 pick(forms[is_double(from)], ty)
             }
-            Cast::SignedToFloat | Cast::FloatToFloat => {
+            Cast::SignedToFloat | Cast::UnsignedToFloat | Cast::FloatToFloat => {
                 // These merge into a register, which had better depend on nothing.
                 let zero = self.temporary(VECTOR);
                 self.emit_kind(Kind::Zero, &[Arg::Write(zero, 16)]);
@@ -470,15 +470,15 @@ impl Selector<'_> {
                 ];
                 let resizing =
                     [VEX_Vcvtsd2ss_xmm_xmm_xmmm64, VEX_Vcvtss2sd_xmm_xmm_xmmm32][is_double(ty)];
-                let code = if op == Cast::FloatToFloat {
-                    resizing
-                } else {
-                    pick(forms[is_double(ty)], from)
+                let (code, source) = match op {
+                    Cast::FloatToFloat => (resizing, self.source(x)),
+                    Cast::SignedToFloat => (pick(forms[is_double(ty)], from), self.source(x)),
+                    _ => (forms[is_double(ty)][1], Arg::Read(self.register(x), 8)),
                 };
-                let args = [Arg::Read(zero, 16), self.source(x)];
+                let args = [Arg::Read(zero, 16), source];
                 return self.compute_into(result, code, 16, &args);
             }
-            _ => Movsxd_r64_rm32,
+            Cast::SExt | Cast::IndexExt => Movsxd_r64_rm32,
         };
         let source = self.source(x);
         self.compute_into(result, code, size(ty), &[source]);
