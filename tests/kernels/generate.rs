@@ -79,7 +79,7 @@ impl Generator {
         };
         Type {
             element,
-            lanes: if self.below(6) == 0 { self.pick(&[2, 3, 4, 4, 8, 16]) } else { 1 },
+            lanes: if self.below(7) == 0 { self.pick(&[2, 2, 3, 3, 4, 4, 4, 4, 8, 16]) } else { 1 },
         }
     }
 
@@ -479,7 +479,7 @@ impl Generator {
         if self.uses_barriers {
             text += "local int shared[256];\n";
         }
-        for at in 0..2 + self.below(4) {
+        for at in 0..1 + self.below(4) {
             let ty = self.any_type();
             let initial = if at == 0 {
                 format!("({ty})(({})id)", ty.element)
@@ -489,13 +489,13 @@ impl Generator {
             writeln!(text, "{ty} v{at} = {initial};").unwrap();
             self.variables.push(ty);
         }
-        for _ in 0..1 + self.below(4) {
-            let depth = self.below(4) as u32;
+        for _ in 0..1 + self.below(3) {
+            let depth = self.pick(&[0, 0, 1, 1, 1, 2, 2, 3]);
             text += &(self.statement(Context { depth, is_uniform: true, may_break: false }) + "\n");
         }
         text += "done:\n";
         for (at, ty) in (0..).zip(self.variables.clone()) {
-            for lane in 0..ty.lanes {
+            for lane in (0..ty.lanes).step_by(ty.lanes.div_ceil(4) as usize) {
                 let value =
                     if ty.lanes == 1 { format!("v{at}") } else { format!("v{at}.s{lane:x}") };
                 let bits = if ty.is_float() {

@@ -131,7 +131,12 @@ impl Choice<'_> {
         }
         layout.across = fitting(self.extent[0], layout.lanes.into(), parts / layout.down);
         layout.down = fitting(self.extent[1], 1, parts / layout.across);
-        layout
+        // Masks cost single work-items more than they are likely to gain by overlapping.
+        let loops_diverge = || {
+            let flow = Shapes::new(self.function, self.cfg, layout.together()).flow;
+            self.cfg.loops.keys().any(|of| flow.is_divergent(of))
+        };
+        if lanes == 1 && self.plan.interleave <= 0 && loops_diverge() { Layout::SINGLE } else { layout }
     }
 
     /// How many copies of the region's float arithmetic it takes to keep a core busy.

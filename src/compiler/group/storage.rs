@@ -102,6 +102,8 @@ pub struct Placement<'a> {
     pub spec: &'a Spec,
     /// The most work-items that will run together.
     pub together: u32,
+    /// They are expected to share vectors.
+    pub interleaves: bool,
 }
 
 impl Placement<'_> {
@@ -155,7 +157,7 @@ impl Placement<'_> {
         let outlives_barrier =
             function.insts_in(&cfg.order[span]).any(|value| function[value].op == Op::Barrier);
         let data = function.slots[slot];
-        let interleaves = self.together > 1 && !usage.escapes && usage.sizes.is_power_of_two();
+        let interleaves = self.interleaves && !usage.escapes && usage.sizes.is_power_of_two();
         let interleaved = interleaves.then_some(usage.sizes.into());
         let mut pitch = data
             .size

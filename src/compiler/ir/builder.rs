@@ -107,7 +107,7 @@ impl Builder {
 
     /// Like `emit` for a pure operation, but keeps the form that it is given.
     pub fn emit_unfolded(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        let key = (op, ty, Args::from(args));
+        let key = (op, ty, Args::from_slice(args));
         if let Some(&(value, block)) = self.numbering.get(&key)
             && self.is_dominated_by(block)
         {

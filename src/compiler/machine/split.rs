@@ -150,7 +150,10 @@ impl Registers {
         let mut number = |&lane: &Value| {
             let Op::Extract(mut at) = b.function[lane].op else { return None };
             let mut source = b.function[lane].args[0];
-            if let (Op::Shuffle(picks), &[whole, other]) = (b.function[source].op, &b.function[source].args[..]) && whole == other {
+            if let (Op::Shuffle(picks), &[whole, other]) =
+                (b.function[source].op, &b.function[source].args[..])
+                && whole == other
+            {
                 (source, at) = (whole, picks[usize::from(at)] % b.ty(whole).lanes);
             }
             let index = sources.iter().position(|&known| known == source).unwrap_or(sources.len());

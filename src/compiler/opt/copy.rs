@@ -254,7 +254,7 @@ impl Copier<'_> {
             debug_assert!(self.from[value].op.is_constant(), "{value} in {}", self.from);
             self.pieces[value] = self.translate(value, &[]);
         }
-        self.pieces[value].clone()
+        Args::from_slice(&self.pieces[value])
     }
 
     fn translate(&mut self, value: Value, args: &[Args]) -> Args {

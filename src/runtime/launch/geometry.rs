@@ -7,7 +7,7 @@ use crate::runtime::platform::Platform;
 /// The most work-items in a group that the driver chooses for a kernel that can tell.
 const LARGEST_SUGGESTED: usize = 256;
 /// The sizes for one that cannot; few, since each needs its own code. The first is for several rows.
-const FUSED_SIZES: [usize; 4] = [2048, 512, 64, 8];
+const FUSED_SIZES: [usize; 5] = [2048, 512, 64, 32, 8];
 const LONGEST_FUSED_ROW: usize = 256;
 /// Uneven work needs this many groups for each thread to be shared out evenly.
 const GROUPS_PER_THREAD: usize = 16;
@@ -27,7 +27,7 @@ fn fair_share(range: &NdRange, largest: usize) -> usize {
     let items = range.global.iter().fold(1, |all: usize, &size| all.saturating_mul(size));
     let each = items / Platform::get().device.units();
     let share =
-        (each / GROUPS_PER_THREAD).max((each / 4).min(64)).max(each.min(PREFERRED_GROUP_MULTIPLE));
+        (each / GROUPS_PER_THREAD).max((each / 8).min(64)).max(each.min(PREFERRED_GROUP_MULTIPLE));
     1 << share.clamp(1, largest).ilog2()
 }
 

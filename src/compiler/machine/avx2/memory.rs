@@ -157,7 +157,8 @@ impl Selector<'_> {
             return self.emit(VEX_Vextractf128_xmmm128_ymm_imm8, &args);
         }
         if let (Op::Extract(lane @ 1..4), 4) = (self.function[stored].op, access.bytes(ty)) {
-            let args = [address, Arg::Read(self.register(self.function[stored].args[0]), 16), byte(lane)];
+            let args =
+                [address, Arg::Read(self.register(self.function[stored].args[0]), 16), byte(lane)];
             return self.emit(VEX_Vextractps_rm32_xmm_imm8, &args);
         }
         self.listing.has_streaming_stores |= access.streaming;

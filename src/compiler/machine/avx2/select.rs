@@ -265,7 +265,7 @@ impl Selector<'_> {
     }
 
     pub fn emit_kind(&mut self, kind: Kind, args: &[Arg]) {
-        self.selected.push((kind, args.into()));
+        self.selected.push((kind, SmallVec::from_slice(args)));
     }
 
     pub fn emit(&mut self, code: Code, args: &[Arg]) {
