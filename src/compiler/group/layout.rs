@@ -136,7 +136,11 @@ impl Choice<'_> {
             let flow = Shapes::new(self.function, self.cfg, layout.together()).flow;
             self.cfg.loops.keys().any(|of| flow.is_divergent(of))
         };
-        if lanes == 1 && self.plan.interleave <= 0 && loops_diverge() { Layout::SINGLE } else { layout }
+        if lanes == 1 && self.plan.interleave <= 0 && loops_diverge() {
+            Layout::SINGLE
+        } else {
+            layout
+        }
     }
 
     /// How many copies of the region's float arithmetic it takes to keep a core busy.

@@ -181,8 +181,8 @@ impl<'a> Coalescer<'a> {
         };
         let mut arena = Arena::default();
         let is_all_scalar = plan.style == Style::Wary && !item.has(|op| op == Op::Barrier);
-let interleaves = across && !is_all_scalar;
-Placement { library: self.library, spec: self.spec, together: most_items, interleaves }
+        let interleaves = across && !is_all_scalar;
+        Placement { library: self.library, spec: self.spec, together: most_items, interleaves }
             .apply(&mut item, &mut arena);
         self.narrow(&mut item);
         opt::check("placing storage", &item);
