@@ -135,3 +135,19 @@ fn lgamma_r_gives_the_sign_of_gamma() {
         }
     }
 }
+
+#[test]
+fn sines_and_cosines_never_pass_one() {
+    let peaks =
+        [("sin", std::f64::consts::FRAC_PI_2), ("cos", 0.0), ("sinpi", 0.5), ("cospi", 1.0)];
+    for (float, step) in [(Float, 5e-7), (Double, 2e-11)] {
+        for (name, peak) in peaks {
+            for mut function in Interpreted::on_each_cpu(name, float, 1) {
+                for x in (-1000..1000).map(|steps| peak + f64::from(steps) * step) {
+                    let got = to_number(float, function.apply(&[to_bits(float, x)])[0]);
+                    assert!(got.abs() <= 1.0, "{name}({x}) is {got}");
+                }
+            }
+        }
+    }
+}

@@ -13,7 +13,7 @@ use crate::compiler::builtins::table::Pointer;
 use crate::compiler::ir::{Inlining, Space, Unary};
 use std::f64::consts;
 
-/// The quick forms stop where floats are a radian apart, so that a sine still stays within ±1.
+/// The quick forms stop where floats are a radian apart, before their polynomials run wild.
 fn magnitude(x: V, grade: Grade) -> V {
     if grade == Grade::Quick { x.abs().at_most(two_to(23)) } else { x.abs() }
 }
@@ -38,12 +38,21 @@ fn or_if_huge<'a, const N: usize>(
     }
 }
 
+/// A last bit past one would be within the bound, but would make a NaN of `acos(cos(x))`.
+fn within_one(x: V) -> V {
+    x.at_most(1.0).at_least(-1.0)
+}
+
+fn sine(angle: V) -> V {
+    within_one(angle.odd_series(angle * angle, &SIN))
+}
+
 pub fn sin(x: V, grade: Grade) -> V {
     let a = magnitude(x, grade);
     let turns = a.round_times(consts::FRAC_1_PI, 0);
     let usual = subtract(a, turns.number, 1.0, grade).flipped_if_odd(turns.low_bits);
     let [angle] = or_if_huge([usual], a, grade, || [fold(a, 0)]);
-    angle.odd_series(angle * angle, &SIN).flipped_by(x)
+    sine(angle).flipped_by(x)
 }
 
 pub fn cos(x: V, grade: Grade) -> V {
@@ -51,7 +60,7 @@ pub fn cos(x: V, grade: Grade) -> V {
     let turns = a.mad(consts::FRAC_1_PI, 0.5).round_times(1.0, 0);
     let usual = subtract(a, turns.number - 0.5, 1.0, grade).flipped_if_odd(turns.low_bits);
     let [angle] = or_if_huge([usual], a, grade, || [fold(a, 1)]);
-    angle.odd_series(angle * angle, &SIN)
+    sine(angle)
 }
 
 pub fn tan(x: V, grade: Grade) -> V {
@@ -84,7 +93,7 @@ fn fold_half_turns(x: V) -> [V; 2] {
 }
 
 fn sine_of_half_turns(angle: V) -> V {
-    angle * (angle * angle).polynomial(&SINPI)
+    within_one(angle * (angle * angle).polynomial(&SINPI))
 }
 
 pub fn sinpi(x: V) -> V {
