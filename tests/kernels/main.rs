@@ -2,6 +2,7 @@
 //! try, must give the same bits.
 
 mod compare;
+mod folding;
 mod generate;
 mod random;
 mod written;

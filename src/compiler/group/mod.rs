@@ -85,6 +85,12 @@ impl Decisions {
     }
 }
 
+fn too_much_memory(user: &str, bytes: u64) -> String {
+    format!(
+        "a {user} needs {bytes} bytes of private and local memory; the limit is {SMALL_OBJECT_BYTES}"
+    )
+}
+
 pub struct Coalescer<'a> {
     library: &'a Library,
     kernel: &'a Kernel,
@@ -107,6 +113,9 @@ impl<'a> Coalescer<'a> {
                 "the kernel has {size} instructions once inlined; the limit is {INLINED_SIZE_LIMIT}"
             )
         })?;
+        if calls.private_bytes > SMALL_OBJECT_BYTES {
+            return Err(too_much_memory("work-item", calls.private_bytes));
+        }
         let mut pointers = item::pointer_params(kernel);
         // Regions take the address of the group's state after the kernel's parameters.
         pointers.extend([Input::Arena.index(), Input::COUNT + kernel.params.len()]);
@@ -189,9 +198,7 @@ impl<'a> Coalescer<'a> {
         let mut regions = regions::split(item, self.spec, &mut arena);
         let arena_bytes = arena.size();
         if arena_bytes > SMALL_OBJECT_BYTES {
-            return Err(format!(
-                "a work-group needs {arena_bytes} bytes of private and local memory; the limit is {SMALL_OBJECT_BYTES}"
-            ));
+            return Err(too_much_memory("work-group", arena_bytes));
         }
         if regions.list.len() > 1 {
             regions
