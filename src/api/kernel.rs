@@ -215,6 +215,11 @@ pub fn clGetKernelArgInfo(
 ) -> Result {
     let kernel = kernel.get()?;
     let param = kernel.param(index)?;
+    ensure!(
+        kernel.program().has_argument_info(),
+        KernelArgInfoNotAvailable,
+        "the program was built without -cl-kernel-arg-info"
+    );
     let reply = Reply::new(capacity, value, size);
     match query {
         CL_KERNEL_ARG_NAME => reply.text(&param.name),

@@ -29,6 +29,7 @@ pub struct Options {
     pub mad_enabled: bool,
     pub optimization_disabled: bool,
     pub uniform_groups: bool,
+    pub argument_info: bool,
 }
 
 type Flag = fn(&mut Options) -> &mut bool;
@@ -44,13 +45,12 @@ const FLAGS: [(&str, Flag); 7] = [
 ];
 
 /// These ask for what is always done, or allow what never is.
-const WITHOUT_EFFECT: [&str; 7] = [
+const WITHOUT_EFFECT: [&str; 6] = [
     "-cl-denorms-are-zero",
     "-cl-no-signed-zeros",
     "-cl-no-subgroup-ifp",
     "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-strict-aliasing",
-    "-cl-kernel-arg-info",
     "-g",
 ];
 
@@ -91,6 +91,7 @@ impl Options {
 
     fn set(&mut self, word: &str) -> Result<(), String> {
         match word {
+            "-cl-kernel-arg-info" => self.argument_info = true,
             "-w" => self.warnings = Warnings::Hidden,
             "-Werror" if self.warnings == Warnings::Shown => self.warnings = Warnings::Errors,
             _ if let Some((_, flag)) = FLAGS.iter().find(|(name, _)| *name == word) => {

@@ -50,6 +50,7 @@ codes! {
     InvalidImageFormatDescriptor = CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
     InvalidImageSize = CL_INVALID_IMAGE_SIZE,
     InvalidKernel = CL_INVALID_KERNEL,
+    KernelArgInfoNotAvailable = CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
     InvalidKernelArgs = CL_INVALID_KERNEL_ARGS,
     InvalidKernelDefinition = CL_INVALID_KERNEL_DEFINITION,
     InvalidKernelName = CL_INVALID_KERNEL_NAME,

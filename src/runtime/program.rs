@@ -8,6 +8,7 @@ use super::error::{Code, Error, Result, contain_panic, ensure, error};
 use super::fork::NoFork;
 use super::launch::Executable;
 use super::object::{Header, object};
+use crate::compiler::options::Options;
 use crate::compiler::program::{self as compiler, Failure, FailureKind, Files, ProgramKind};
 use crate::exec::FloatMode;
 use once_cell::sync::OnceCell;
@@ -129,6 +130,13 @@ impl Program {
         let compiled = built.and_then(|build| build.compiled.as_ref());
         let program = compiled.map(|compiled| compiled.program.clone());
         program.ok_or_else(|| error!(InvalidProgramExecutable, "the program has not been built"))
+    }
+
+    /// Source must be built with `-cl-kernel-arg-info`. The options that went into a binary or
+    /// a linked program are not known here, so those always have it.
+    pub fn has_argument_info(&self) -> bool {
+        let asks = |build: &Build| Options::parse(&build.options).is_ok_and(|it| it.argument_info);
+        !matches!(self.origin, Origin::Source(_)) || self.builds.lock().iter().any(asks)
     }
 
     pub fn source(&self) -> Result<&[u8]> {

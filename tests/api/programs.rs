@@ -63,11 +63,20 @@ fn a_program_is_rebuilt_only_when_it_has_no_kernels() {
     assert_eq!(query_text!(clGetProgramInfo(*program, CL_PROGRAM_SOURCE)), AFFINE);
     assert_eq!(create!(clCreateKernel(*program, c"other".as_ptr())), Err(CL_INVALID_KERNEL_NAME));
     let kernel = kernel_of(&program, "affine");
-    assert_eq!(query_text!(clGetKernelArgInfo(*kernel, 0, CL_KERNEL_ARG_TYPE_NAME)), "uint*");
     assert_eq!(build(&program), CL_INVALID_OPERATION);
     check_affine(&session, &kernel);
     drop(kernel);
     assert_eq!(build(&program), CL_SUCCESS);
+}
+
+#[test]
+fn argument_information_needs_its_option() {
+    let session = session();
+    let kernel = kernel_of(&session.build(AFFINE, "-cl-kernel-arg-info").unwrap(), "affine");
+    assert_eq!(query_text!(clGetKernelArgInfo(*kernel, 0, CL_KERNEL_ARG_TYPE_NAME)), "uint*");
+    let kernel = session.kernel(AFFINE, "affine");
+    let code = cl!(clGetKernelArgInfo(*kernel, 0, CL_KERNEL_ARG_NAME, 0, null_mut(), null_mut()));
+    assert_eq!(code, CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
 }
 
 #[test]
