@@ -20,8 +20,9 @@ cargo fmt --check
 shellcheck --external-sources scripts/*.sh .ci/run
 "$tools/ruff" check --no-cache .
 "$tools/ruff" format --no-cache --check .
-"$tools/mypy" --strict --cache-dir "$target/mypy" conformance
+"$tools/mypy" --strict --cache-dir "$target/mypy" --exclude /clients/ conformance
 cargo clippy --locked --all-targets -- -D warnings
 
 cargo test --locked
 CARGO_PROFILE=dev scripts/run.sh
+CARGO_PROFILE=dev scripts/run.sh conformance/applications/run.py --quick --work "$target/applications"
