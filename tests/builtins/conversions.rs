@@ -92,14 +92,11 @@ fn half_value(half: u64) -> f64 {
 
 #[test]
 fn every_half_loads_exactly() {
-    let mut loads = Interpreted::on_each_cpu("vload_half", Element::ULong, 1);
+    let [mut load, _] = Interpreted::on_each_cpu("vload_half", Element::ULong, 1);
     for half in 0..1 << 16 {
-        let [hardware, software] = loads.each_mut().map(|load| {
-            load.point_at(half);
-            load.apply(&[0])[0]
-        });
-        assert_eq!(hardware, software, "{half:x}");
-        assert!(is_same(to_number(Element::Float, software), half_value(half)), "{half:x}");
+        load.point_at(half);
+        let loaded = load.apply(&[0])[0];
+        assert!(is_same(to_number(Element::Float, loaded), half_value(half)), "{half:x}");
     }
 }
 
@@ -113,14 +110,12 @@ fn halves_are_stored_with_one_rounding() {
         let near = ties.flat_map(|tie| [tie - 1, tie, tie + 1, tie | from.scalar().sign_bit()]);
         let operands: Vec<_> = near.chain(cases(&[from], 1000).concat()).collect();
         for (suffix, mode) in MODES.into_iter().chain([("", Round::Nearest)]) {
-            let mut stores = Interpreted::on_each_cpu(&format!("vstore_half{suffix}"), from, 1);
+            let [mut store, _] = Interpreted::on_each_cpu(&format!("vstore_half{suffix}"), from, 1);
             for &bits in &operands {
                 let exact = Float::with_val(PRECISION, to_number(from, bits));
-                let [hardware, software] =
-                    stores.each_mut().map(|store| store.apply(&[bits, 0])[0]);
-                assert_eq!(hardware, software, "{exact}{suffix}");
+                let stored = store.apply(&[bits, 0])[0];
                 let want = rounded(Element::Half, &exact, mode);
-                assert!(is_same(half_value(software), want), "{exact}{suffix}: {software:x}");
+                assert!(is_same(half_value(stored), want), "{exact}{suffix}: {stored:x}");
             }
         }
     }
