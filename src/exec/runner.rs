@@ -63,7 +63,7 @@ impl<J: Job> Runner<J> {
         let chunk = task.pace.chunk(self.pool.threads());
         let mut offered = 0;
         while task.pieces.len() > chunk {
-            self.seat.deque.push(task.split());
+            self.seat.deque.push(task.split(self.index, self.pool.threads()));
             offered += 1;
         }
         if offered > 0 {

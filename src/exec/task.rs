@@ -37,12 +37,17 @@ impl<J> Task<J> {
         Self { job: Arc::new(job), pieces, pace }
     }
 
-    /// Cuts off the upper half.
-    pub(super) fn split(&mut self) -> Self {
-        let middle = self.pieces.start + self.pieces.len() / 2;
-        let upper = middle..self.pieces.end;
-        self.pieces.end = middle;
-        Self { job: self.job.clone(), pieces: upper, pace: self.pace }
+    /// Cuts off the upper half, or the lower one if the share of seat `seat` of `seats` lies in the upper.
+    /// A seat then gets the same pieces of one launch after another, and finds their data in its caches.
+    pub(super) fn split(&mut self, seat: usize, seats: usize) -> Self {
+        let Range { start, end } = self.pieces;
+        let (middle, share) = (start + (end - start) / 2, self.pace.job_pieces.div_ceil(seats));
+        let keeps_upper =
+            end - start > share && (middle..end).contains(&(seat * share + share / 2));
+        let (kept, cut) =
+            if keeps_upper { (middle..end, start..middle) } else { (start..middle, middle..end) };
+        self.pieces = kept;
+        Self { job: self.job.clone(), pieces: cut, pace: self.pace }
     }
 }
 
