@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Below this, handing a copy over and fetching its lines from another core's cache takes longer
-/// than making it.
-const WORTHWHILE_BYTES: usize = 128 << 10;
+/// than making it: so it was at every size up to 256 KiB, in a double-buffered loop on two cores.
+const WORTHWHILE_BYTES: usize = 384 << 10;
 
 /// `count` elements of `size` bytes. Strides are in elements.
 #[derive(Clone, Copy, Debug)]

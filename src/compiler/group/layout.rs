@@ -154,7 +154,8 @@ impl Choice<'_> {
                 && self.is_vector(shapes, value, lanes);
             chains[value] =
                 inst.args.iter().map(|&arg| chains[arg]).max().unwrap_or(0) + u32::from(is_slow);
-            (count, longest) = (count + u32::from(is_slow), longest.max(chains[value]));
+            count += if is_slow { self.registers_of(value, lanes) } else { 0 };
+            longest = longest.max(chains[value]);
         }
         // The core overlaps short chains from one tile with those of the next.
         if longest < IN_FLIGHT { 1 } else { (IN_FLIGHT * longest).div_ceil(count) }
@@ -233,6 +234,11 @@ impl Choice<'_> {
         }
     }
 
+    fn registers_of(&self, value: Value, lanes: u8) -> u32 {
+        let ty = self.function[value].ty;
+        (ty.scalar.bytes().max(4) * u32::from(ty.lanes.max(lanes))).div_ceil(self.vectors.bytes())
+    }
+
     fn has_wide_lanes(&self, shapes: &Shapes) -> bool {
         let vectors = self.weighted().filter(|&(value, _)| self.is_vector(shapes, value, 8));
         let vote = |(value, weight): (Value, u64)| match self.function[value].ty.scalar {
@@ -257,9 +263,7 @@ impl Choice<'_> {
             let is_held = is_inside
                 && !matches!(function[value].op, Op::Load(_))
                 && self.is_vector(shapes, value, lanes);
-            let ty = function[value].ty;
-            let bytes = ty.scalar.bytes().max(4) * u32::from(ty.lanes.max(lanes));
-            u32::from(is_held) * bytes.div_ceil(self.vectors.bytes())
+            if is_held { self.registers_of(value, lanes) } else { 0 }
         };
         let mut is_live = SecondaryMap::<Value, bool>::new();
         let (mut live, mut most) = (0, 0);
