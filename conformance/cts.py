@@ -33,6 +33,7 @@ class Suite:
     name: str
     program: Path
     before: list[str] = field(default_factory=list)
+    takes_name: bool = True
     arguments: list[str] = field(default_factory=list)
     excluded: dict[str, str] = field(default_factory=dict)
 
@@ -92,11 +93,12 @@ def run(suite: Suite, test: str, logs: Path, timeout: float) -> Outcome:
     log.parent.mkdir(parents=True, exist_ok=True)
     results.unlink(missing_ok=True)
     variables = {"CL_CONFORMANCE_RESULTS_FILENAME": str(results), "SANDHILL_LOG": "1"}
+    name = [test] if suite.takes_name else []
     began = time.monotonic()
     try:
         with log.open("wb") as output:
             status = subprocess.run(
-                [suite.program, *suite.before, test, *suite.arguments],
+                [suite.program, *suite.before, *name, *suite.arguments],
                 cwd=suite.program.parent,
                 env=variables | dict(os.environ),
                 stdin=subprocess.DEVNULL,
