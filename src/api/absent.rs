@@ -3,7 +3,6 @@
 //! Each checks its objects, and then fails in the way that the specification gives for that case.
 
 use super::prelude::*;
-use crate::runtime::kernel::Kernel;
 use crate::runtime::program::Program;
 
 fn lacks<T>(feature: &str) -> Result<T> {
@@ -73,18 +72,4 @@ pub fn clCreateProgramWithBuiltInKernels(
 ) -> Result<Arc<Program>> {
     super::program::listed_devices(&context.get()?.devices, count, devices)?;
     Err(error!(InvalidValue, "the device has no built-in kernels"))
-}
-
-pub fn clGetKernelSubGroupInfo(
-    kernel: Handle<Kernel>,
-    device: Handle<Device>,
-    _query: cl_kernel_sub_group_info,
-    _input_size: usize,
-    _input: Address,
-    _capacity: usize,
-    _value: Address,
-    _size: Address,
-) -> Result {
-    super::kernel::instance_on(&*kernel.get()?, device)?;
-    lacks("sub-groups")
 }

@@ -1,12 +1,11 @@
-//! The device's properties, one row each.
+//! The device's properties, one row each. Those of optional features are in `optional_info`.
 
 use super::device::{affinity_domains, partition_schemes};
 use super::platform::{PROFILE, version};
 use super::prelude::*;
 use super::queue::QUEUE_PROPERTIES;
-use super::reply::unknown;
 use crate::compiler::extensions::{
-    Capability, DEVICE_VERSION, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS, has_extension, has_feature,
+    Capability, DEVICE_VERSION, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS,
 };
 use crate::compiler::target::Features;
 use crate::runtime::device::{
@@ -23,14 +22,24 @@ const FLOAT_CONFIG: cl_device_fp_config = CL_FP_DENORM
     | CL_FP_ROUND_TO_ZERO
     | CL_FP_ROUND_TO_INF
     | CL_FP_FMA;
-const SVM_CAPABILITIES: cl_device_svm_capabilities = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
-    | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
-    | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
-const ATOMIC_CAPABILITIES: cl_device_atomic_capabilities =
-    CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
 
 fn name() -> String {
     format!("{NAME} CPU ({})", host::cpu_model().as_deref().unwrap_or(std::env::consts::ARCH))
+}
+
+/// A UUID of version 8, made from a hash of `name`.
+fn uuid(name: &str) -> [u8; CL_UUID_SIZE as usize] {
+    let hash = blake3::hash(name.as_bytes());
+    let mut uuid = std::array::from_fn(|at| hash.as_bytes()[at]);
+    uuid[6] = uuid[6] & 0x0f | 0x80;
+    uuid[8] = uuid[8] & 0x3f | 0x80;
+    uuid
+}
+
+/// A sub-device is told from its siblings by its compute units.
+fn device_uuid(device: &Device) -> [u8; CL_UUID_SIZE as usize] {
+    let units = device.parent.as_ref().map(|_| &device.cores.units);
+    uuid(&format!("{} {units:?}", name()))
 }
 
 fn language_versions() -> Vec<Capability> {
@@ -47,7 +56,6 @@ pub fn clGetDeviceInfo(
     let device = device.get()?;
     let reply = Reply::new(capacity, value, size);
     let vector_bytes = if Features::host().avx2 { 32 } else { 16 };
-    let has_half = has_extension("cl_khr_fp16");
     match query {
         // Identity.
         CL_DEVICE_TYPE => reply.ulong(CL_DEVICE_TYPE_CPU),
@@ -59,6 +67,11 @@ pub fn clGetDeviceInfo(
         CL_DEVICE_VERSION => reply.text(version()),
         CL_DEVICE_NUMERIC_VERSION => reply.version(DEVICE_VERSION),
         CL_DRIVER_VERSION => reply.text(DRIVER_VERSION),
+        CL_DEVICE_UUID => reply.list(&device_uuid(&device)),
+        CL_DRIVER_UUID => reply.list(&uuid(&version())),
+        CL_DEVICE_LUID_VALID => reply.flag(false),
+        CL_DEVICE_LUID => reply.list(&[0u8; CL_LUID_SIZE as usize]),
+        CL_DEVICE_NODE_MASK => reply.uint(0),
         // The form that the specification asks for, with a date that claims no certification.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => reply.text("v0000-01-01-00"),
         CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => {
@@ -76,20 +89,9 @@ pub fn clGetDeviceInfo(
             reply.ulong(FLOAT_CONFIG | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
         }
         CL_DEVICE_DOUBLE_FP_CONFIG => reply.ulong(FLOAT_CONFIG),
-        CL_DEVICE_HALF_FP_CONFIG => reply.ulong(if has_half { FLOAT_CONFIG } else { 0 }),
-        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => reply.ulong(ATOMIC_CAPABILITIES),
-        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
-            reply.ulong(ATOMIC_CAPABILITIES | CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
-        }
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => reply.uint(0),
-        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => {
-            reply.flag(has_feature("__opencl_c_generic_address_space"))
-        }
-        CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
-            reply.flag(has_feature("__opencl_c_work_group_collective_functions"))
-        }
         CL_DEVICE_PRINTF_BUFFER_SIZE => reply.size(16 << 20),
 
         // Kernels are vectorised across work-items, so they need no vectors of their own.
@@ -99,9 +101,6 @@ pub fn clGetDeviceInfo(
         | CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG
         | CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
         | CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => reply.uint(1),
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => {
-            reply.uint(has_half.into())
-        }
         CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => reply.uint(16),
         CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => reply.uint(vector_bytes / 2),
         CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => {
@@ -115,7 +114,7 @@ pub fn clGetDeviceInfo(
         CL_DEVICE_MAX_COMPUTE_UNITS => reply.uint(device.units() as cl_uint),
         CL_DEVICE_MAX_CLOCK_FREQUENCY => reply.uint(host::clock_megahertz()),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => reply.uint(3),
-        CL_DEVICE_MAX_WORK_ITEM_SIZES => reply.list(&[MAX_GROUP_SIZE; 3]),
+        CL_DEVICE_MAX_WORK_GROUP_SIZES => reply.list(&[MAX_GROUP_SIZE; 3]),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => reply.size(MAX_GROUP_SIZE),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.size(PREFERRED_GROUP_MULTIPLE),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => reply.flag(true),
@@ -140,7 +139,6 @@ pub fn clGetDeviceInfo(
         CL_DEVICE_MAX_CONSTANT_ARGS => reply.uint(64),
         CL_DEVICE_LOCAL_MEM_TYPE => reply.uint(CL_GLOBAL),
         CL_DEVICE_LOCAL_MEM_SIZE => reply.ulong(LOCAL_MEMORY_BYTES),
-        CL_DEVICE_SVM_CAPABILITIES => reply.ulong(SVM_CAPABILITIES),
 
         // Images.
         CL_DEVICE_IMAGE_SUPPORT => reply.flag(true),
@@ -165,29 +163,6 @@ pub fn clGetDeviceInfo(
         CL_DEVICE_REFERENCE_COUNT if device.parent.is_none() => reply.uint(1),
         CL_DEVICE_REFERENCE_COUNT => reply.references(&device),
 
-        // Optional features that the device lacks.
-        CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => reply.text(""),
-        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION => {
-            reply.names_with_versions(&[])
-        }
-        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
-            reply.size(0)
-        }
-        CL_DEVICE_MAX_NUM_SUB_GROUPS => reply.uint(0),
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS | CL_DEVICE_PIPE_SUPPORT => {
-            reply.flag(false)
-        }
-        CL_DEVICE_MAX_PIPE_ARGS
-        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
-        | CL_DEVICE_PIPE_MAX_PACKET_SIZE => reply.uint(0),
-        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => {
-            reply.ulong(0)
-        }
-        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | CL_DEVICE_MAX_ON_DEVICE_EVENTS => reply.uint(0),
-
-        _ => Err(unknown(query)),
+        _ => super::optional_info::answer(query, reply),
     }
 }

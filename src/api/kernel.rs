@@ -1,9 +1,12 @@
 //! Kernel objects, their arguments and their queries.
 
 use super::image::image_of;
+use super::optional_info::max_sub_groups;
 use super::pointers::Borrowed;
 use super::prelude::*;
 use super::reply::{create_all, unknown};
+use crate::compiler::SUB_GROUP_SIZE;
+use crate::compiler::extensions::DEVICE_VERSION;
 use crate::compiler::ir::Space;
 use crate::compiler::program::{self as compiler, ImageAccess, ImageKind, Param, ParamKind};
 use crate::runtime::kernel::{Instance, Kernel};
@@ -79,7 +82,7 @@ impl Given<'_> {
 
     fn local(&self) -> Result<Bound> {
         ensure!(self.value.is_null(), InvalidArgValue, "local memory takes a size and no value");
-        ensure!(self.size > 0, InvalidArgSize, "its size is zero");
+        ensure!(self.size > 0 || DEVICE_VERSION >= (3, 1, 0), InvalidArgSize, "its size is zero");
         Ok((Argument::Local(self.size), None))
     }
 
@@ -275,6 +278,50 @@ pub fn clGetKernelWorkGroupInfo(
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.size(PREFERRED_GROUP_MULTIPLE),
         CL_KERNEL_LOCAL_MEM_SIZE => reply.ulong(kernel.local_bytes(instance)),
         CL_KERNEL_PRIVATE_MEM_SIZE => reply.ulong(instance.code.private_bytes()),
+        _ => Err(unknown(query)),
+    }
+}
+
+pub fn clGetKernelSubGroupInfo(
+    kernel: Handle<Kernel>,
+    device: Handle<Device>,
+    query: cl_kernel_sub_group_info,
+    input_size: usize,
+    input: In<usize>,
+    capacity: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let kernel = kernel.get()?;
+    let required = instance_on(&kernel, device)?.info.required_size;
+    ensure!(max_sub_groups() > 0, InvalidOperation, "the device does not support sub-groups");
+    let reply = Reply::new(capacity, value, size);
+    // The product of the input, which is from one to `most` sizes.
+    let given = |most| {
+        let count = input_size / size_of::<usize>();
+        ensure!(
+            !input.is_null()
+                && input_size.is_multiple_of(size_of::<usize>())
+                && (1..=most).contains(&count),
+            InvalidValue,
+            "the input is null, or cannot have {input_size} bytes"
+        );
+        Ok(input.values().take(count).fold(1, usize::saturating_mul))
+    };
+    match query {
+        CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => {
+            given(3).and_then(|_| reply.size(SUB_GROUP_SIZE))
+        }
+        CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => reply.size(given(3)?.div_ceil(SUB_GROUP_SIZE)),
+        CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
+            let local = [given(1)?.saturating_mul(SUB_GROUP_SIZE), 1, 1];
+            let fits =
+                (1..=MAX_GROUP_SIZE).contains(&local[0]) && required.is_none_or(|it| it == local);
+            let dimensions = if value.is_null() { 3 } else { capacity / size_of::<usize>() };
+            reply.list(&(if fits { local } else { [0; 3] })[..dimensions.clamp(1, 3)])
+        }
+        CL_KERNEL_MAX_NUM_SUB_GROUPS => reply.size(max_sub_groups()),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.size(0),
         _ => Err(unknown(query)),
     }
 }

@@ -17,6 +17,7 @@ pub mod image_commands;
 pub mod kernel;
 pub mod kernel_commands;
 pub mod memory;
+mod optional_info;
 pub mod platform;
 pub mod pointers;
 pub mod program;

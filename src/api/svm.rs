@@ -4,6 +4,7 @@ use super::buffer::check_size;
 use super::buffer_commands::read_pattern;
 use super::enqueue::map_access;
 use super::memory::{KERNEL_ACCESS, check_flags, check_migration_flags};
+use super::optional_info::svm_capabilities;
 use super::prelude::*;
 use crate::runtime::command::{Operands, Work};
 use crate::runtime::context::report;
@@ -24,7 +25,10 @@ pub fn clSVMAlloc(
     alignment: cl_uint,
 ) -> Result<Address> {
     let context = context.get()?;
-    let unsupported = flags & !(KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER);
+    let may_be_atomic = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
+        && svm_capabilities() & CL_DEVICE_SVM_ATOMICS != 0;
+    let atomics = if may_be_atomic { CL_MEM_SVM_ATOMICS } else { 0 };
+    let unsupported = flags & !(KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER | atomics);
     ensure!(unsupported == 0, InvalidValue, "the flags {unsupported:#x} are not supported");
     check_flags(flags & KERNEL_ACCESS)?;
     check_size(size)?;

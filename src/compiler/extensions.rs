@@ -23,6 +23,7 @@ const fn feature(name: &'static str) -> Capability {
 pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_3d_image_writes"),
     extension("cl_khr_byte_addressable_store"),
+    extension("cl_khr_device_uuid"),
     extension("cl_khr_extended_versioning"),
     extension("cl_khr_fp64"),
     extension("cl_khr_global_int32_base_atomics"),
@@ -33,6 +34,7 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_int64_extended_atomics"),
     extension("cl_khr_local_int32_base_atomics"),
     extension("cl_khr_local_int32_extended_atomics"),
+    extension("cl_khr_suggested_local_work_size"),
 ];
 
 /// `CL_DEVICE_OPENCL_C_FEATURES`. Each is also a macro in OpenCL C 3.0.
@@ -46,6 +48,9 @@ pub const FEATURES: &[Capability] = &[
 
 /// `CL_DEVICE_OPENCL_C_ALL_VERSIONS`: what `-cl-std` accepts.
 pub const LANGUAGE_VERSIONS: &[Version] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0)];
+
+/// `CL_DEVICE_ILS_WITH_VERSION`.
+pub const INTERMEDIATE_LANGUAGES: &[Capability] = &[];
 
 /// The version of OpenCL that the device supports.
 pub const DEVICE_VERSION: Version = (3, 0, 0);

@@ -13,3 +13,6 @@ pub mod options;
 pub mod printf;
 pub mod program;
 pub mod target;
+
+/// A sub-group is this many consecutive linear local ids, whatever the width of the machine.
+pub const SUB_GROUP_SIZE: usize = 8;

@@ -55,6 +55,9 @@ fn extension_function(name: In<c_char>) -> Result<Address> {
         Some(b"clIcdGetPlatformIDsKHR") => DISPATCH.clGetPlatformIDs.map(|call| call as usize),
         // Loaders look this one up in the same way.
         Some(b"clGetPlatformInfo") => DISPATCH.clGetPlatformInfo.map(|call| call as usize),
+        Some(b"clGetKernelSuggestedLocalWorkSizeKHR") => {
+            DISPATCH.clGetKernelSuggestedLocalWorkSize.map(|call| call as usize)
+        }
         _ => None,
     };
     Ok(Address(address.unwrap_or(0)))

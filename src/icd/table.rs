@@ -92,6 +92,7 @@ pub fn build() -> cl_icd_dispatch {
             clCreateKernel, clCreateKernelsInProgram, clCloneKernel, clRetainKernel,
             clReleaseKernel, clSetKernelArg, clSetKernelArgSVMPointer, clSetKernelExecInfo,
             clGetKernelInfo, clGetKernelArgInfo, clGetKernelWorkGroupInfo,
+            clGetKernelSubGroupInfo,
         }
         kernel_commands {
             clEnqueueNDRangeKernel, clEnqueueTask, clGetKernelSuggestedLocalWorkSize,
@@ -100,7 +101,7 @@ pub fn build() -> cl_icd_dispatch {
         absent {
             clCreatePipe, clGetPipeInfo, clSetDefaultDeviceCommandQueue, clCreateProgramWithIL,
             clSetProgramSpecializationConstant, clSetProgramReleaseCallback,
-            clCreateProgramWithBuiltInKernels, clGetKernelSubGroupInfo,
+            clCreateProgramWithBuiltInKernels,
         }
         ;
         others:
