@@ -91,26 +91,22 @@ pub fn exchange_rectangle<const COMMAND: cl_command_type>(
     enqueue.exchange(COMMAND, &buffer, inside, host)
 }
 
-pub fn clEnqueueCopyBuffer(
-    queue: Handle<Queue>,
+pub(super) fn copy_range(
+    enqueue: Enqueue,
     source: Handle<Memory>,
     target: Handle<Memory>,
     source_offset: usize,
     target_offset: usize,
     size: usize,
-    waits: cl_uint,
-    wait_list: In<Handle<Event>>,
-    event: Out<Handle<Event>>,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, waits, wait_list, event)?;
     let (source, target) = (enqueue.buffer(source)?, enqueue.buffer(target)?);
     let from = source.locate(Region::linear(source_offset, size))?;
     let to = target.locate(Region::linear(target_offset, size))?;
     enqueue.copy(CL_COMMAND_COPY_BUFFER, (&target, to), (&source, from))
 }
 
-pub fn clEnqueueCopyBufferRect(
-    queue: Handle<Queue>,
+pub(super) fn copy_rectangle(
+    enqueue: Enqueue,
     source: Handle<Memory>,
     target: Handle<Memory>,
     source_origin: In<[usize; 3]>,
@@ -120,11 +116,7 @@ pub fn clEnqueueCopyBufferRect(
     source_slice_pitch: usize,
     target_row_pitch: usize,
     target_slice_pitch: usize,
-    waits: cl_uint,
-    wait_list: In<Handle<Event>>,
-    event: Out<Handle<Event>>,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, waits, wait_list, event)?;
     let (source, target) = (enqueue.buffer(source)?, enqueue.buffer(target)?);
     let from = rectangle(0, source_origin, extent, [source_row_pitch, source_slice_pitch])?;
     let to = rectangle(0, target_origin, extent, [target_row_pitch, target_slice_pitch])?;
@@ -138,18 +130,14 @@ pub fn clEnqueueCopyBufferRect(
     enqueue.copy(CL_COMMAND_COPY_BUFFER_RECT, (&target, to), (&source, from))
 }
 
-pub fn clEnqueueFillBuffer(
-    queue: Handle<Queue>,
+pub(super) fn fill(
+    enqueue: Enqueue,
     buffer: Handle<Memory>,
     pattern: In<u8>,
     pattern_size: usize,
     offset: usize,
     size: usize,
-    waits: cl_uint,
-    wait_list: In<Handle<Event>>,
-    event: Out<Handle<Event>>,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, waits, wait_list, event)?;
     let buffer = enqueue.buffer(buffer)?;
     let region = buffer.locate(Region::linear(offset, size))?;
     let fill = Transfer::fill(region, read_pattern(&pattern, pattern_size, [offset, size])?);

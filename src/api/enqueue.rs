@@ -1,8 +1,11 @@
 //! What every `clEnqueue*` call has: a queue, a wait list and a place for an event.
+//!
+//! A call that records a command has the same, in the terms of its command buffer.
 
 use super::pointers::{Borrowed, share_all};
 use super::prelude::*;
 use crate::runtime::command::Work;
+use crate::runtime::command_buffer::CommandBuffer;
 use crate::runtime::queue::Request;
 use crate::runtime::transfer::{Region, Transfer};
 use smallvec::SmallVec;
@@ -13,6 +16,23 @@ pub struct Enqueue {
     wait_list: In<Handle<Event>>,
     event: Out<Handle<Event>>,
     blocking: bool,
+    recorder: Option<Recorder>,
+}
+
+pub struct Recorder {
+    pub buffer: Borrowed<CommandBuffer>,
+    pub wait_list: In<cl_sync_point_khr>,
+    pub sync_point: Out<cl_sync_point_khr>,
+}
+
+impl Recorder {
+    #[inline(never)]
+    fn record(&self, waits: cl_uint, work: Work) -> Result {
+        let after = self.wait_list.list(waits, "the wait list");
+        let after = after.map_err(|error| error!(InvalidSyncPointWaitList, "{}", error.cause))?;
+        self.sync_point.set(self.buffer.record(after, work)?);
+        Ok(())
+    }
 }
 
 impl Enqueue {
@@ -23,7 +43,12 @@ impl Enqueue {
         wait_list: In<Handle<Event>>,
         event: Out<Handle<Event>>,
     ) -> Result<Self> {
-        Ok(Self { queue: queue.get()?, waits, wait_list, event, blocking: false })
+        Ok(Self { queue: queue.get()?, waits, wait_list, event, blocking: false, recorder: None })
+    }
+
+    pub fn recording(recorder: Recorder, waits: cl_uint) -> Result<Self> {
+        let enqueue = Self::new(Handle::of(&recorder.buffer.queue), waits, In::NULL, Out::NULL)?;
+        Ok(Self { recorder: Some(recorder), ..enqueue })
     }
 
     pub fn blocking(self, blocking: cl_bool) -> Self {
@@ -47,6 +72,9 @@ impl Enqueue {
 
     #[inline]
     pub fn submit(&self, command: cl_command_type, work: Work) -> Result {
+        if let Some(recorder) = &self.recorder {
+            return recorder.record(self.waits, work);
+        }
         let listed = self.waits > 0 || !self.wait_list.is_null();
         let wait_list = if listed { self.events()? } else { SmallVec::new() };
         let wants_event = !self.event.is_null();

@@ -40,18 +40,14 @@ pub fn exchange_pixels<const COMMAND: cl_command_type>(
     enqueue.exchange(COMMAND, &memory, inside, layout.at(host.required("the host pointer")?))
 }
 
-pub fn clEnqueueCopyImage(
-    queue: Handle<Queue>,
+pub(super) fn copy(
+    enqueue: Enqueue,
     source: Handle<Memory>,
     target: Handle<Memory>,
     source_origin: Pixels,
     target_origin: Pixels,
     size: Pixels,
-    waits: cl_uint,
-    wait_list: In<Handle<Event>>,
-    event: Out<Handle<Event>>,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, waits, wait_list, event)?;
     let (source, target) = (enqueue.operand(source)?, enqueue.operand(target)?);
     let same_format = image_of(&source)?.format == image_of(&target)?.format;
     ensure!(same_format, ImageFormatMismatch, "the images have different formats");
@@ -79,18 +75,14 @@ fn copy_with_buffer(
     }
 }
 
-pub fn clEnqueueCopyImageToBuffer(
-    queue: Handle<Queue>,
+pub(super) fn copy_to_buffer(
+    enqueue: Enqueue,
     image: Handle<Memory>,
     buffer: Handle<Memory>,
     origin: Pixels,
     size: Pixels,
     offset: usize,
-    waits: cl_uint,
-    wait_list: In<Handle<Event>>,
-    event: Out<Handle<Event>>,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, waits, wait_list, event)?;
     copy_with_buffer(
         enqueue,
         CL_COMMAND_COPY_IMAGE_TO_BUFFER,
@@ -99,18 +91,14 @@ pub fn clEnqueueCopyImageToBuffer(
     )
 }
 
-pub fn clEnqueueCopyBufferToImage(
-    queue: Handle<Queue>,
+pub(super) fn copy_from_buffer(
+    enqueue: Enqueue,
     buffer: Handle<Memory>,
     image: Handle<Memory>,
     offset: usize,
     origin: Pixels,
     size: Pixels,
-    waits: cl_uint,
-    wait_list: In<Handle<Event>>,
-    event: Out<Handle<Event>>,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, waits, wait_list, event)?;
     copy_with_buffer(
         enqueue,
         CL_COMMAND_COPY_BUFFER_TO_IMAGE,
@@ -119,17 +107,13 @@ pub fn clEnqueueCopyBufferToImage(
     )
 }
 
-pub fn clEnqueueFillImage(
-    queue: Handle<Queue>,
+pub(super) fn fill(
+    enqueue: Enqueue,
     memory: Handle<Memory>,
     colour: In<[u32; 4]>,
     origin: Pixels,
     size: Pixels,
-    waits: cl_uint,
-    wait_list: In<Handle<Event>>,
-    event: Out<Handle<Event>>,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, waits, wait_list, event)?;
     let memory = enqueue.operand(memory)?;
     let region = locate(&memory, origin, size)?;
     let mode = FloatMode::enter();

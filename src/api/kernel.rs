@@ -176,8 +176,13 @@ pub fn clSetKernelExecInfo(
 ) -> Result {
     kernel.get()?;
     let fits = match name {
-        CL_KERNEL_EXEC_INFO_SVM_PTRS => size.is_multiple_of(size_of::<Address>()),
-        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => size == size_of::<cl_bool>(),
+        CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
+            size.is_multiple_of(size_of::<Address>())
+        }
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
+        | CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL
+        | CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL
+        | CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => size == size_of::<cl_bool>(),
         _ => return Err(error!(InvalidValue, "{name:#x} is not a kind of execution information")),
     };
     ensure!(

@@ -93,18 +93,15 @@ fn launch(
     enqueue.submit(command, kernel.launch(instance, &range)?)
 }
 
-pub fn clEnqueueNDRangeKernel(
-    queue: Handle<Queue>,
+#[inline]
+pub(super) fn launch_range(
+    enqueue: Enqueue,
     kernel: Handle<Kernel>,
     dimensions: cl_uint,
     offset: In<usize>,
     global: In<usize>,
     local: In<usize>,
-    waits: cl_uint,
-    wait_list: In<Handle<Event>>,
-    event: Out<Handle<Event>>,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, waits, wait_list, event)?;
     let sizes = Sizes { dimensions, offset, global, local };
     launch(enqueue, CL_COMMAND_NDRANGE_KERNEL, kernel, |info| sizes.range(info))
 }

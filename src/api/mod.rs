@@ -7,6 +7,7 @@
 pub mod absent;
 pub mod buffer;
 pub mod buffer_commands;
+pub mod command_buffer;
 pub mod context;
 pub mod device;
 pub mod device_info;
@@ -23,9 +24,11 @@ pub mod pointers;
 pub mod program;
 mod properties;
 pub mod queue;
+pub mod recordable;
 mod reply;
 pub mod sampler;
 pub mod svm;
+pub mod usm;
 
 /// What nearly every file of calls needs.
 mod prelude {

@@ -3,6 +3,7 @@
 //! Each is derived from the compiler's tables, so the queries and the language cannot disagree.
 
 use super::prelude::*;
+use super::queue::QUEUE_PROPERTIES;
 use super::reply::unknown;
 use crate::compiler::SUB_GROUP_SIZE;
 use crate::compiler::extensions::{INTERMEDIATE_LANGUAGES, has_extension, has_feature};
@@ -144,6 +145,23 @@ pub(super) fn answer(query: cl_device_info, reply: Reply) -> Result {
         | self::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
             reply.list(&[CL_FALSE; 6])
         }
+
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => {
+            reply.ulong(CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR)
+        }
+        CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => reply.ulong(QUEUE_PROPERTIES),
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => reply.ulong(0),
+
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
+        | CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => reply.ulong(
+            CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL
+                | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL
+                | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL
+                | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL,
+        ),
 
         // What the device lacks.
         CL_DEVICE_BUILT_IN_KERNELS => reply.text(""),

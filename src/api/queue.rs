@@ -3,6 +3,7 @@
 use super::pointers::share_all;
 use super::prelude::*;
 use super::properties::Properties;
+use super::recordable::clEnqueueBarrierWithWaitList;
 use super::reply::unknown;
 use crate::runtime::command::Work;
 use crate::runtime::error::Code;
@@ -36,7 +37,9 @@ fn create(
     let device = device.share()?;
     device.nearest_in(&context.devices)?;
     check_properties(properties)?;
-    Ok(Queue::new(context, device, properties, list))
+    let queue = Queue::new(context, device, properties, list);
+    queue.context.add_queue(&queue);
+    Ok(queue)
 }
 
 pub fn clCreateCommandQueue(
@@ -121,13 +124,8 @@ pub fn clEnqueueMarkerWithWaitList(
     Enqueue::new(queue, waits, wait_list, event)?.submit(CL_COMMAND_MARKER, Work::nothing())
 }
 
-pub fn clEnqueueBarrierWithWaitList(
-    queue: Handle<Queue>,
-    waits: cl_uint,
-    wait_list: In<Handle<Event>>,
-    event: Out<Handle<Event>>,
-) -> Result {
-    Enqueue::new(queue, waits, wait_list, event)?.submit(CL_COMMAND_BARRIER, Work::nothing())
+pub(super) fn barrier(enqueue: Enqueue) -> Result {
+    enqueue.submit(CL_COMMAND_BARRIER, Work::nothing())
 }
 
 pub fn clEnqueueMarker(queue: Handle<Queue>, event: Out<Handle<Event>>) -> Result {

@@ -12,10 +12,21 @@ use crate::runtime::transfer::{Region, Transfer};
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
 
-fn range(start: Address, size: usize) -> Result<Region> {
+pub fn range(start: Address, size: usize) -> Result<Region> {
     let region = Region::linear(start.required("a pointer")?, size);
     ensure!(region.end().is_some(), InvalidValue, "{size} bytes leave the address space");
     Ok(region)
+}
+
+/// Zero stands for any.
+pub fn check_alignment(alignment: cl_uint) -> Result<usize> {
+    let alignment = alignment.max(1) as usize;
+    ensure!(
+        alignment.is_power_of_two(),
+        InvalidValue,
+        "the alignment {alignment} is not a power of two"
+    );
+    Ok(alignment)
 }
 
 pub fn clSVMAlloc(
@@ -32,13 +43,7 @@ pub fn clSVMAlloc(
     ensure!(unsupported == 0, InvalidValue, "the flags {unsupported:#x} are not supported");
     check_flags(flags & KERNEL_ACCESS)?;
     check_size(size)?;
-    let alignment = alignment.max(1) as usize;
-    ensure!(
-        alignment.is_power_of_two(),
-        InvalidValue,
-        "the alignment {alignment} is not a power of two"
-    );
-    context.shared_memory.allocate(size, alignment).map(Address)
+    context.shared_memory.allocate(size, check_alignment(alignment)?, None).map(Address)
 }
 
 pub fn clSVMFree(context: Handle<Context>, pointer: Address) -> Result {
@@ -71,7 +76,18 @@ pub fn clEnqueueSVMFree(
     enqueue.submit(CL_COMMAND_SVM_FREE, Work::host(free, Operands::new()))
 }
 
-pub fn clEnqueueSVMMemcpy(
+fn copying(target: Address, source: Address, size: usize) -> Result<Work> {
+    let (to, from) = (range(target, size)?, range(source, size)?);
+    ensure!(!to.overlaps(&from), MemCopyOverlap, "the source and the destination overlap");
+    Ok(Work::transfer(Transfer::copy(to, from), &[]))
+}
+
+pub(super) fn copy(enqueue: Enqueue, target: Address, source: Address, size: usize) -> Result {
+    enqueue.submit(CL_COMMAND_SVM_MEMCPY, copying(target, source, size)?)
+}
+
+/// `clEnqueueSVMMemcpy` and `clEnqueueMemcpyINTEL`.
+pub fn enqueue_copy<const COMMAND: cl_command_type>(
     queue: Handle<Queue>,
     blocking: cl_bool,
     target: Address,
@@ -82,25 +98,22 @@ pub fn clEnqueueSVMMemcpy(
     event: Out<Handle<Event>>,
 ) -> Result {
     let enqueue = Enqueue::new(queue, waits, wait_list, event)?.blocking(blocking);
-    let (to, from) = (range(target, size)?, range(source, size)?);
-    ensure!(!to.overlaps(&from), MemCopyOverlap, "the source and the destination overlap");
-    enqueue.submit(CL_COMMAND_SVM_MEMCPY, Work::transfer(Transfer::copy(to, from), &[]))
+    enqueue.submit(COMMAND, copying(target, source, size)?)
 }
 
-pub fn clEnqueueSVMMemFill(
-    queue: Handle<Queue>,
+pub fn filling(target: Address, pattern: In<u8>, pattern_size: usize, size: usize) -> Result<Work> {
+    let pattern = read_pattern(&pattern, pattern_size, [target.0, size])?;
+    Ok(Work::transfer(Transfer::fill(range(target, size)?, pattern), &[]))
+}
+
+pub(super) fn fill(
+    enqueue: Enqueue,
     target: Address,
     pattern: In<u8>,
     pattern_size: usize,
     size: usize,
-    waits: cl_uint,
-    wait_list: In<Handle<Event>>,
-    event: Out<Handle<Event>>,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, waits, wait_list, event)?;
-    let pattern = read_pattern(&pattern, pattern_size, [target.0, size])?;
-    let fill = Transfer::fill(range(target, size)?, pattern);
-    enqueue.submit(CL_COMMAND_SVM_MEMFILL, Work::transfer(fill, &[]))
+    enqueue.submit(CL_COMMAND_SVM_MEMFILL, filling(target, pattern, pattern_size, size)?)
 }
 
 pub fn clEnqueueSVMMap(

@@ -21,8 +21,10 @@ const fn feature(name: &'static str) -> Capability {
 
 /// `CL_DEVICE_EXTENSIONS`. Each is also a macro, and may be named in an extension pragma.
 pub const EXTENSIONS: &[Capability] = &[
+    Capability { name: "cl_intel_unified_shared_memory", version: (1, 1, 0) },
     extension("cl_khr_3d_image_writes"),
     extension("cl_khr_byte_addressable_store"),
+    Capability { name: "cl_khr_command_buffer", version: (0, 9, 8) },
     extension("cl_khr_device_uuid"),
     extension("cl_khr_extended_versioning"),
     extension("cl_khr_fp64"),

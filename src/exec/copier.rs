@@ -2,7 +2,7 @@
 //!
 //! A copy is handed over only if it is large enough to repay that and a core is free to make it.
 
-use super::{Job, Pool, Runner, Task, Worker};
+use super::{Job, Pool, Runner, Stage, Task, Worker};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -60,9 +60,10 @@ struct CopyJob {
 }
 
 impl Job for CopyJob {
-    fn run(&self, _pieces: Range<usize>, _worker: &mut Worker) {
+    fn run(&self, _pieces: Range<usize>, _worker: &mut Worker) -> Option<Stage> {
         // SAFETY: whoever called `Copier::start` keeps both ranges valid until `finish`.
         unsafe { self.copy.run() };
+        None
     }
 
     fn finish(self, _runner: &mut Runner<Self>) {
@@ -97,7 +98,10 @@ impl Copier {
     /// Both ranges stay valid until `pending` is back at zero.
     pub(super) unsafe fn start(&'static self, copy: StridedCopy, pending: &Arc<AtomicUsize>) {
         pending.fetch_add(1, Ordering::Relaxed);
-        self.helpers.submit(Task::new(CopyJob { copy, pending: pending.clone() }, 0..1, None));
+        self.helpers.submit(Task::new(
+            CopyJob { copy, pending: pending.clone() },
+            Stage { pieces: 0..1, expected: None },
+        ));
     }
 
     /// Takes back the copies that no helper has begun, and waits for the rest.

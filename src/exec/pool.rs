@@ -279,6 +279,7 @@ fn spin_until(patience: Duration, condition: impl Fn() -> bool) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::exec::Stage;
     use std::ops::Range;
     use std::sync::mpsc::{Sender, channel};
 
@@ -288,8 +289,9 @@ mod tests {
     }
 
     impl Job for Count {
-        fn run(&self, pieces: Range<usize>, _worker: &mut Worker) {
+        fn run(&self, pieces: Range<usize>, _worker: &mut Worker) -> Option<Stage> {
             self.runs[pieces].iter().for_each(|runs| _ = runs.fetch_add(1, Relaxed));
+            None
         }
 
         fn finish(self, _runner: &mut Runner<Self>) {
@@ -301,7 +303,7 @@ mod tests {
         let pieces = 1 + round * 37 % 500;
         let (result, finished) = channel();
         let runs = (0..pieces).map(|_| AtomicUsize::new(0)).collect();
-        pool.submit(Task::new(Count { runs, result }, 0..pieces, None));
+        pool.submit(Task::new(Count { runs, result }, Stage { pieces: 0..pieces, expected: None }));
         if round.is_multiple_of(3) {
             pool.help(|| !pool.has_tasks(), |job| job.runs.len().is_multiple_of(2));
         }

@@ -72,12 +72,14 @@ impl<J: Job> Runner<J> {
 
         let Task { job, pieces, pace } = task;
         let began = (!self.seat.deque.is_empty()).then(Instant::now);
-        job.run(pieces.clone(), &mut self.seat.worker);
+        let next = job.run(pieces.clone(), &mut self.seat.worker);
         self.seat.worker.await_copies();
         self.last_chunk = began.map(|began| {
             (Arc::as_ptr(&job).addr(), pieces.end, pace.measured(pieces.len(), began.elapsed()))
         });
-        if let Some(job) = Arc::into_inner(job) {
+        if let Some(stage) = next {
+            self.submit(self.pool, Task::of(job, stage));
+        } else if let Some(job) = Arc::into_inner(job) {
             job.finish(self);
         }
     }

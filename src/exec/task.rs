@@ -16,10 +16,18 @@ const MAX_CHUNK_GROWTH: usize = 8;
 
 /// Work made of independent pieces. Neither method may panic.
 pub trait Job: Send + Sync + Sized + 'static {
-    fn run(&self, pieces: Range<usize>, worker: &mut Worker);
+    /// A job of several stages gives the next from the call that ends the one before.
+    fn run(&self, pieces: Range<usize>, worker: &mut Worker) -> Option<Stage>;
 
     /// Called once, after every piece has run.
     fn finish(self, runner: &mut Runner<Self>);
+}
+
+/// Pieces that may all run at once.
+pub struct Stage {
+    pub pieces: Range<usize>,
+    /// How long one thread would take for them.
+    pub expected: Option<Duration>,
 }
 
 /// Some pieces of a job. Whoever drops the last task of a job finishes it.
@@ -30,11 +38,14 @@ pub struct Task<J> {
 }
 
 impl<J> Task<J> {
-    /// `expected` is how long one thread would take for `pieces`.
-    pub fn new(job: J, pieces: Range<usize>, expected: Option<Duration>) -> Self {
+    pub fn new(job: J, stage: Stage) -> Self {
+        Self::of(Arc::new(job), stage)
+    }
+
+    pub(super) fn of(job: Arc<J>, Stage { pieces, expected }: Stage) -> Self {
         let pace = Pace { job_pieces: pieces.len(), per_chunk_time: 1 };
         let pace = expected.map_or(pace, |time| pace.measured(pieces.len(), time));
-        Self { job: Arc::new(job), pieces, pace }
+        Self { job, pieces, pace }
     }
 
     /// Cuts off the upper half, or the lower one if the share of seat `seat` of `seats` lies in the upper.

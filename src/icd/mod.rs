@@ -3,6 +3,7 @@
 //! No panic crosses it, and the cause of every error reaches the context's callback and the log.
 #![allow(non_snake_case)]
 
+mod extensions;
 mod shim;
 mod table;
 
@@ -51,16 +52,7 @@ export! {
 }
 
 fn extension_function(name: In<c_char>) -> Result<Address> {
-    let address = match name.text() {
-        Some(b"clIcdGetPlatformIDsKHR") => DISPATCH.clGetPlatformIDs.map(|call| call as usize),
-        // Loaders look this one up in the same way.
-        Some(b"clGetPlatformInfo") => DISPATCH.clGetPlatformInfo.map(|call| call as usize),
-        Some(b"clGetKernelSuggestedLocalWorkSizeKHR") => {
-            DISPATCH.clGetKernelSuggestedLocalWorkSize.map(|call| call as usize)
-        }
-        _ => None,
-    };
-    Ok(Address(address.unwrap_or(0)))
+    Ok(Address(name.text().and_then(extensions::find).unwrap_or(0)))
 }
 
 fn platform_extension_function(platform: Handle<Platform>, name: In<c_char>) -> Result<Address> {

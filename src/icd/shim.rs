@@ -262,4 +262,5 @@ macro_rules! shims {
 shims!(
     a1 A1 C1 a2 A2 C2 a3 A3 C3 a4 A4 C4 a5 A5 C5 a6 A6 C6 a7 A7 C7
     a8 A8 C8 a9 A9 C9 a10 A10 C10 a11 A11 C11 a12 A12 C12 a13 A13 C13 a14 A14 C14
+    a15 A15 C15 a16 A16 C16
 );

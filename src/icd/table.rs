@@ -1,6 +1,6 @@
 //! The dispatch table. It is one struct literal, so a slot that is left out does not compile.
 
-use super::shim::{Call, Name, Unsupported};
+use super::shim::Unsupported;
 use crate::api::buffer_commands::{exchange_range, exchange_rectangle};
 use crate::api::image_commands::exchange_pixels;
 use opencl_sys::cl_icd::cl_icd_dispatch;
@@ -9,12 +9,14 @@ use opencl_sys::*;
 macro_rules! slot {
     ($slot:ident, $call:expr) => {{
         struct Slot;
-        impl Name for Slot {
+        impl $crate::icd::shim::Name for Slot {
             const NAME: &'static str = stringify!($slot);
         }
-        Some(Call::shim::<Slot>($call))
+        Some($crate::icd::shim::Call::shim::<Slot>($call))
     }};
 }
+
+pub(super) use slot;
 
 macro_rules! table {
     (
@@ -50,7 +52,7 @@ pub fn build() -> cl_icd_dispatch {
         queue {
             clCreateCommandQueue, clCreateCommandQueueWithProperties, clRetainCommandQueue,
             clReleaseCommandQueue, clGetCommandQueueInfo, clSetCommandQueueProperty, clFlush,
-            clFinish, clEnqueueMarkerWithWaitList, clEnqueueBarrierWithWaitList, clEnqueueMarker,
+            clFinish, clEnqueueMarkerWithWaitList, clEnqueueMarker,
             clEnqueueBarrier, clEnqueueWaitForEvents,
         }
         event {
@@ -65,23 +67,22 @@ pub fn build() -> cl_icd_dispatch {
             clCreateBuffer, clCreateBufferWithProperties, clCreateSubBuffer,
         }
         buffer_commands {
-            clEnqueueCopyBuffer, clEnqueueCopyBufferRect, clEnqueueFillBuffer, clEnqueueMapBuffer,
+            clEnqueueMapBuffer,
         }
         image {
             clCreateImageWithProperties, clCreateImage, clCreateImage2D, clCreateImage3D,
             clGetSupportedImageFormats, clGetImageInfo,
         }
         image_commands {
-            clEnqueueCopyImage, clEnqueueCopyImageToBuffer, clEnqueueCopyBufferToImage,
-            clEnqueueFillImage, clEnqueueMapImage,
+            clEnqueueMapImage,
         }
         sampler {
             clCreateSampler, clCreateSamplerWithProperties, clRetainSampler, clReleaseSampler,
             clGetSamplerInfo,
         }
         svm {
-            clSVMAlloc, clSVMFree, clEnqueueSVMFree, clEnqueueSVMMemcpy, clEnqueueSVMMemFill,
-            clEnqueueSVMMap, clEnqueueSVMUnmap, clEnqueueSVMMigrateMem,
+            clSVMAlloc, clSVMFree, clEnqueueSVMFree, clEnqueueSVMMap, clEnqueueSVMUnmap,
+            clEnqueueSVMMigrateMem,
         }
         program {
             clCreateProgramWithSource, clCreateProgramWithBinary, clRetainProgram,
@@ -95,8 +96,13 @@ pub fn build() -> cl_icd_dispatch {
             clGetKernelSubGroupInfo,
         }
         kernel_commands {
-            clEnqueueNDRangeKernel, clEnqueueTask, clGetKernelSuggestedLocalWorkSize,
-            clEnqueueNativeKernel,
+            clEnqueueTask, clGetKernelSuggestedLocalWorkSize, clEnqueueNativeKernel,
+        }
+        recordable {
+            clEnqueueBarrierWithWaitList, clEnqueueNDRangeKernel, clEnqueueCopyBuffer,
+            clEnqueueCopyBufferRect, clEnqueueFillBuffer, clEnqueueCopyImage,
+            clEnqueueCopyImageToBuffer, clEnqueueCopyBufferToImage, clEnqueueFillImage,
+            clEnqueueSVMMemFill,
         }
         absent {
             clCreatePipe, clGetPipeInfo, clSetDefaultDeviceCommandQueue, clCreateProgramWithIL,
@@ -111,6 +117,7 @@ pub fn build() -> cl_icd_dispatch {
             clEnqueueWriteBufferRect = exchange_rectangle::<CL_COMMAND_WRITE_BUFFER_RECT>,
             clEnqueueReadImage = exchange_pixels::<CL_COMMAND_READ_IMAGE>,
             clEnqueueWriteImage = exchange_pixels::<CL_COMMAND_WRITE_IMAGE>,
+            clEnqueueSVMMemcpy = crate::api::svm::enqueue_copy::<CL_COMMAND_SVM_MEMCPY>,
             clGetExtensionFunctionAddress = super::extension_function,
             clGetExtensionFunctionAddressForPlatform = super::platform_extension_function,
         ;

@@ -1,19 +1,25 @@
 //! What a command does, and how it runs as a job of a pool.
 
 use super::callbacks::Callback;
+use super::command_buffer::Replay;
 use super::error::{Error, Result, contain_panic, error};
 use super::event::Event;
 use super::launch::{Launch, LaunchError};
 use super::memory::Memory;
 use super::queue::Queue;
 use super::transfer::Transfer;
-use crate::exec::{FloatMode, Job, Runner, Task, Worker};
+use crate::exec::{FloatMode, Job, Runner, Stage, Task, Worker, has_stack_for_kernels};
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+/// Work that takes less than this is over before another core could be of much use.
+const SHORT_WORK: Duration = Duration::from_micros(20);
+/// A short kernel is timed on this fraction of its pieces first: its arguments may have changed.
+const TRIAL_FRACTION: usize = 8;
 
 pub type Operands = SmallVec<[Arc<Memory>; 4]>;
 
@@ -22,6 +28,7 @@ pub enum Action {
     Nothing,
     Transfer(Transfer),
     Kernel(Launch),
+    Replay(Replay),
     /// A function of the application.
     Host(Mutex<Option<Callback>>),
 }
@@ -59,7 +66,7 @@ impl Work {
             Action::Nothing => 0,
             Action::Transfer(transfer) => transfer.pieces(),
             Action::Kernel(launch) => launch.pieces(),
-            Action::Host(_) => 1,
+            Action::Replay(_) | Action::Host(_) => 1,
         }
     }
 
@@ -68,8 +75,54 @@ impl Work {
             Action::Nothing => Some(Duration::ZERO),
             Action::Transfer(transfer) => Some(transfer.expected_time()),
             Action::Kernel(launch) => launch.expected_time(),
+            Action::Replay(replay) => replay.with_step(Self::expected_time).flatten(),
             Action::Host(_) => None,
         }
+    }
+
+    fn stage(&self, pieces: Range<usize>) -> Stage {
+        // Part of the work is left over only when the estimate has proved wrong.
+        Stage { expected: self.expected_time().filter(|_| pieces.start == 0), pieces }
+    }
+
+    /// Whether this thread had better start on the work than hand it over.
+    #[inline]
+    pub(super) fn is_short(&self) -> bool {
+        let is_brief = || self.expected_time().is_some_and(|time| time <= SHORT_WORK);
+        match self.action {
+            Action::Kernel(_) => is_brief() && has_stack_for_kernels(),
+            Action::Replay(_) => has_stack_for_kernels(),
+            _ => is_brief(),
+        }
+    }
+
+    /// Runs work that is expected to be short. Gives the pieces left if it proves long and
+    /// `has_pool` for them.
+    #[inline]
+    pub(super) fn run_while_short(
+        &self,
+        worker: &mut Worker,
+        has_pool: &dyn Fn() -> bool,
+    ) -> Result<Option<Range<usize>>> {
+        if let Action::Replay(replay) = &self.action {
+            let _mode = FloatMode::enter();
+            return replay.advance(worker, has_pool);
+        }
+        let pieces = self.pieces();
+        let is_kernel = matches!(self.action, Action::Kernel(_));
+        let _mode = is_kernel.then(FloatMode::enter);
+        let mut done = 0;
+        if is_kernel && pieces > 1 {
+            done = pieces.div_ceil(TRIAL_FRACTION);
+            let began = Instant::now();
+            self.run(0..done, worker)?;
+            if began.elapsed() > SHORT_WORK && has_pool() {
+                return Ok(Some(done..pieces));
+            }
+        }
+        self.run(done..pieces, worker)?;
+        worker.trim();
+        Ok(None)
     }
 
     /// A kernel needs the thread to be in `FloatMode`.
@@ -84,6 +137,9 @@ impl Work {
                 worker.await_copies();
                 outcome?;
             }
+            Action::Replay(replay) => {
+                _ = replay.with_step(|step| step.run(pieces, worker)).transpose()?
+            }
             Action::Host(function) => {
                 let _undo_changes = FloatMode::enter();
                 let function = function.lock().take();
@@ -96,6 +152,9 @@ impl Work {
     /// Lets go of the operands. One that dies here has its destructors called as callbacks of
     /// `queue`, so that they cannot hold up the command.
     pub(super) fn retire(self, queue: &Arc<Queue>) {
+        if let Action::Replay(replay) = self.action {
+            replay.into_orphans().into_iter().for_each(|step| step.retire(queue));
+        }
         for memory in self.operands.into_iter().filter_map(Arc::into_inner) {
             if memory.has_destructors() {
                 queue.owe_callback().post(move || drop(memory));
@@ -119,19 +178,29 @@ pub struct Command {
 
 impl Command {
     pub(super) fn task(event: Arc<Event>, work: Work, pieces: Range<usize>) -> Task<Self> {
-        // Part of the work is left over only when the estimate has proved wrong.
-        let expected = work.expected_time().filter(|_| pieces.start == 0);
-        Task::new(Self { event, work, failure: OnceCell::new() }, pieces, expected)
+        let stage = work.stage(pieces);
+        Task::new(Self { event, work, failure: OnceCell::new() }, stage)
+    }
+
+    /// Does `action` unless the command has failed, and notes its failure.
+    fn attempt<T>(&self, action: impl FnOnce() -> Result<T>) -> Option<T> {
+        if self.failure.get().is_some() {
+            return None;
+        }
+        contain_panic(action).map_err(|error| self.failure.set(error)).ok()
     }
 }
 
 impl Job for Command {
-    fn run(&self, pieces: Range<usize>, worker: &mut Worker) {
+    fn run(&self, pieces: Range<usize>, worker: &mut Worker) -> Option<Stage> {
         self.event.begin();
-        if self.failure.get().is_none()
-            && let Err(error) = contain_panic(|| self.work.run(pieces, worker))
-        {
-            let _ = self.failure.set(error);
+        self.attempt(|| self.work.run(pieces.clone(), worker));
+        match &self.work.action {
+            Action::Replay(replay) if replay.completes_step(pieces.len()) => {
+                let rest = self.attempt(|| replay.advance(worker, &|| true))??;
+                Some(self.work.stage(rest))
+            }
+            _ => None,
         }
     }
 

@@ -4,10 +4,12 @@ use super::callbacks::Destructors;
 use super::device::Device;
 use super::error::{Error, Result, ensure};
 use super::object::{Header, Object, object};
+use super::queue::Queue;
 use super::settings::log;
 use super::svm::SharedMemory;
+use parking_lot::Mutex;
 use std::ffi::{CStr, CString};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 pub type Listener = Box<dyn Fn(&CStr) + Send + Sync>;
 
@@ -17,6 +19,7 @@ pub struct Context {
     pub devices: Vec<Arc<Device>>,
     pub properties: Vec<u64>,
     listener: Option<Listener>,
+    queues: Mutex<Vec<Weak<Queue>>>,
     pub shared_memory: SharedMemory,
     pub destructors: Destructors,
 }
@@ -35,9 +38,23 @@ impl Context {
             devices,
             properties,
             listener,
+            queues: Mutex::default(),
             shared_memory: SharedMemory::default(),
             destructors: Destructors::default(),
         })
+    }
+
+    pub fn add_queue(&self, queue: &Arc<Queue>) {
+        let mut queues = self.queues.lock();
+        if queues.len() == queues.capacity() {
+            queues.retain(|queue| queue.strong_count() > 0);
+        }
+        queues.push(Arc::downgrade(queue));
+    }
+
+    /// The application's queues, released ones with unfinished commands included.
+    pub fn queues(&self) -> Vec<Arc<Queue>> {
+        self.queues.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
     pub fn check_owns<T: Object>(&self, object: &T) -> Result {

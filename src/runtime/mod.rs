@@ -3,6 +3,7 @@
 pub mod bytes;
 pub mod callbacks;
 pub mod command;
+pub mod command_buffer;
 pub mod context;
 pub mod device;
 pub mod error;

@@ -4,7 +4,7 @@
 //! needs no event, no allocation and no other thread. Any other joins the graph of events.
 
 use super::callbacks::Notifier;
-use super::command::{Action, Command, Work};
+use super::command::{Command, Work};
 use super::context::Context;
 use super::device::Device;
 use super::error::{Error, Result, ensure, error};
@@ -12,7 +12,7 @@ use super::event::{Edge, Event, Place};
 use super::host::now;
 use super::object::{Header, object};
 use super::process::Process;
-use crate::exec::{FloatMode, Pool, Worker, has_stack_for_kernels};
+use crate::exec::{Pool, Worker};
 use opencl_sys::*;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
@@ -21,10 +21,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-/// Work that takes less than this is over before another core could be of much use.
-const SHORT_WORK: Duration = Duration::from_micros(20);
-/// A short kernel is timed on this fraction of its pieces first: its arguments may have changed.
-const TRIAL_FRACTION: usize = 8;
 /// How long a wait gives callbacks that are due. No longer, since one may be waiting for the caller.
 const CALLBACK_PATIENCE: Duration = Duration::from_millis(20);
 
@@ -114,16 +110,15 @@ impl Queue {
         let earlier = order.unfinished(follows_all);
         let ready = earlier.is_empty() && wait_list.iter().all(|it| it.status() == CL_COMPLETE);
 
-        let event = if ready && is_short(&work) {
-            let done = run_while_short(&work, &mut order.worker, || self.started_pool().is_ok())?;
-            if done == work.pieces() {
+        let event = if ready && work.is_short() {
+            let has_pool = || self.started_pool().is_ok();
+            let Some(rest) = work.run_while_short(&mut order.worker, &has_pool)? else {
                 drop(order);
                 self.conclude(blocking)?;
                 return Ok(wants_event.then(|| Event::begun(place(), CL_COMPLETE)));
-            }
+            };
             let event = Event::begun(place(), CL_RUNNING);
             Order::append(order, &event, follows_all, is_barrier);
-            let rest = done..work.pieces();
             self.device.pool().submit(Command::task(event.clone(), work, rest));
             event
         } else {
@@ -151,9 +146,14 @@ impl Queue {
     }
 
     pub fn finish(&self) -> Result {
+        self.drain();
+        self.conclude(true)
+    }
+
+    /// Waits until the commands so far are over.
+    pub fn drain(&self) {
         let unfinished = self.order.lock().unfinished(true);
         unfinished.iter().rev().for_each(|event| event.wait_behind(true));
-        self.conclude(true)
     }
 
     /// After a wait: lets the callbacks catch up, and gives the failure of a command, once.
@@ -256,29 +256,4 @@ impl Order {
 
 fn pending(event: &Weak<Event>) -> Option<Arc<Event>> {
     event.upgrade().filter(|event| !event.is_over())
-}
-
-fn is_short(work: &Work) -> bool {
-    work.expected_time().is_some_and(|time| time <= SHORT_WORK)
-        && (!matches!(work.action, Action::Kernel(_)) || has_stack_for_kernels())
-}
-
-/// Runs work that is expected to be short, and gives the number of pieces done. That is fewer than
-/// all if a kernel proves long and `has_pool` for the rest.
-fn run_while_short(work: &Work, worker: &mut Worker, has_pool: impl Fn() -> bool) -> Result<usize> {
-    let pieces = work.pieces();
-    let is_kernel = matches!(work.action, Action::Kernel(_));
-    let _mode = is_kernel.then(FloatMode::enter);
-    let mut done = 0;
-    if is_kernel && pieces > 1 {
-        done = pieces.div_ceil(TRIAL_FRACTION);
-        let began = Instant::now();
-        work.run(0..done, worker)?;
-        if began.elapsed() > SHORT_WORK && has_pool() {
-            return Ok(done);
-        }
-    }
-    work.run(done..pieces, worker)?;
-    worker.trim();
-    Ok(pieces)
 }

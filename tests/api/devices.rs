@@ -52,6 +52,19 @@ fn a_query_checks_its_name_and_its_room() {
 }
 
 #[test]
+fn uuids_tell_devices_apart_and_do_not_change() {
+    let outputs = isolated(&[&[("SANDHILL_THREADS", "2")], &[("SANDHILL_THREADS", "3")]], || {
+        let uuid = |device: &Owned| query!(clGetDeviceInfo(**device, CL_DEVICE_UUID) as u128);
+        let root = session();
+        let parts = partition(*root.device, &[CL_DEVICE_PARTITION_EQUALLY, 1, 0]).unwrap();
+        let [root, first, second] = [&root.device, &parts[0], &parts[1]].map(uuid);
+        assert!(root != first && root != second && first != second);
+        eprint!("{root:x}");
+    });
+    assert!(!outputs[0].stderr.is_empty() && outputs[0].stderr == outputs[1].stderr);
+}
+
+#[test]
 fn missing_features_give_errors() {
     let session = session();
     let context = *session.context;

@@ -5,6 +5,7 @@
 mod common;
 
 mod buffers;
+mod command_buffers;
 mod devices;
 mod events;
 mod host_process;

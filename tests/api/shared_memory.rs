@@ -1,4 +1,4 @@
-//! Shared virtual memory.
+//! Shared virtual memory, and unified shared memory.
 
 use crate::prelude::*;
 
@@ -71,4 +71,105 @@ fn bad_requests_are_refused_and_a_second_free_is_reported() {
     session.take_messages();
     cl!(clSVMFree(*session.context, shared));
     assert!(session.take_messages()[0].contains("not an allocation"));
+}
+
+fn allocation_info<T: Copy>(session: &Session, at: *mut c_void, query: u32) -> T {
+    let ask = |room, value, size| {
+        ext!(clGetMemAllocInfoINTEL_t(*session.context, at, query, room, value, size))
+    };
+    loader::ask(ask).unwrap()[0]
+}
+
+#[test]
+fn unified_allocations_know_their_kind_and_check_their_requests() {
+    let session = session();
+    let (context, device, mut code) = (*session.context, *session.device, 0);
+    let placed = [CL_MEM_ALLOC_FLAGS_INTEL, CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL, 0];
+    let allocations = [
+        (
+            ext!(clHostMemAllocINTEL_t(context, null(), 100, 0, &mut code)),
+            CL_MEM_TYPE_HOST_INTEL,
+            null_mut(),
+        ),
+        (
+            ext!(clDeviceMemAllocINTEL_t(context, device, null(), 100, 64, &mut code)),
+            CL_MEM_TYPE_DEVICE_INTEL,
+            device,
+        ),
+        (
+            ext!(clSharedMemAllocINTEL_t(context, device, placed.as_ptr(), 100, 0, &mut code)),
+            CL_MEM_TYPE_SHARED_INTEL,
+            device,
+        ),
+    ];
+    for (start, kind, owner) in allocations {
+        let kind_at = |offset| -> u32 {
+            allocation_info(&session, start.wrapping_byte_add(offset), CL_MEM_ALLOC_TYPE_INTEL)
+        };
+        let inside =
+            |query| -> usize { allocation_info(&session, start.wrapping_byte_add(99), query) };
+        assert_eq!([kind_at(0), kind_at(100)], [kind, CL_MEM_TYPE_UNKNOWN_INTEL]);
+        assert_eq!(
+            [CL_MEM_ALLOC_BASE_PTR_INTEL, CL_MEM_ALLOC_SIZE_INTEL, CL_MEM_ALLOC_DEVICE_INTEL]
+                .map(inside),
+            [start.addr(), 100, owner.addr()]
+        );
+        let free = || ext!(clMemFreeINTEL_t(context, start));
+        assert_eq!([free(), free()], [CL_SUCCESS, CL_INVALID_VALUE]);
+    }
+
+    let mut refusal = |device, properties, size, alignment| {
+        assert!(
+            ext!(clDeviceMemAllocINTEL_t(context, device, properties, size, alignment, &mut code))
+                .is_null()
+        );
+        code
+    };
+    assert_eq!(refusal(null_mut(), null(), 8, 0), CL_INVALID_DEVICE);
+    assert_eq!(refusal(device, placed.as_ptr(), 8, 0), CL_INVALID_PROPERTY);
+    assert_eq!(refusal(device, null(), 0, 0), CL_INVALID_BUFFER_SIZE);
+    assert_eq!(refusal(device, null(), 8, 256), CL_INVALID_VALUE);
+}
+
+#[test]
+fn a_blocking_free_waits_for_the_commands_that_use_unified_memory() {
+    const COUNT: usize = 1 << 20;
+    let session = session();
+    let (context, queue) = (*session.context, *session.queue);
+    let memory =
+        ext!(clSharedMemAllocINTEL_t(context, null_mut(), null(), 4 * COUNT, 0, null_mut()));
+    let (kernel, gate) = (session.kernel(AFFINE, "affine"), user_event(&session));
+    set_arg(&kernel, 1, 1u32);
+    let mut host = vec![0u32; COUNT];
+    let codes = [
+        ext!(clSetKernelArgMemPointerINTEL_t(*kernel, 0, memory)),
+        ext!(clEnqueueMemsetINTEL_t(queue, memory, 1, 4 * COUNT, 1, &*gate, null_mut())),
+        ext!(clEnqueueMemFillINTEL_t(
+            queue,
+            memory,
+            pointer(&mut [5u32]),
+            4,
+            8,
+            0,
+            null(),
+            null_mut()
+        )),
+        ext!(clEnqueueMigrateMemINTEL_t(queue, memory, 8, 0, 0, null(), null_mut())),
+        ext!(clEnqueueMemAdviseINTEL_t(queue, memory, 8, 0, 0, null(), null_mut())),
+        session.try_launch(&kernel, &[COUNT], &[], &[], null_mut()),
+        ext!(clEnqueueMemcpyINTEL_t(
+            queue,
+            CL_FALSE,
+            pointer(&mut host),
+            memory,
+            4 * COUNT,
+            0,
+            null(),
+            null_mut()
+        )),
+        cl!(clSetUserEventStatus(*gate, CL_COMPLETE)),
+        ext!(clMemBlockingFreeINTEL_t(context, memory)),
+    ];
+    assert_eq!(codes, [CL_SUCCESS; 9]);
+    assert!(host[..2] == [16; 2] && host[2..].iter().all(|&value| value == 0x0303_0304));
 }

@@ -18,6 +18,17 @@ macro_rules! cl {
     }};
 }
 
+/// Calls a function of an extension by the name of its type: `ext!(clMemFreeINTEL_t(context, at))`.
+macro_rules! ext {
+    ($type:ident($($argument:expr),* $(,)?)) => {{
+        static FUNCTION: std::sync::OnceLock<opencl_sys::$type> = std::sync::OnceLock::new();
+        let find = || $crate::common::loader::find_extension(stringify!($type));
+        let function = FUNCTION.get_or_init(find).expect(stringify!($type));
+        // SAFETY: the caller answers for the arguments.
+        unsafe { function($($argument),*) }
+    }};
+}
+
 /// Makes a call that must succeed.
 macro_rules! ok {
     ($name:ident $arguments:tt) => {
@@ -77,6 +88,15 @@ pub fn find<F: Copy>(
     });
     // SAFETY: `F` is the type of the function of this name.
     unsafe { std::mem::transmute_copy(address) }
+}
+
+/// The first platform's function whose type, an `Option`, is `F` and is called `type_name`.
+pub fn find_extension<F>(type_name: &str) -> F {
+    let name = CString::new(type_name.trim_end_matches("_t")).unwrap();
+    let platform = super::session::first_platform();
+    let address = cl!(clGetExtensionFunctionAddressForPlatform(platform, name.as_ptr()));
+    // SAFETY: `F` is the type of the function of this name, or null.
+    unsafe { std::mem::transmute_copy(&address) }
 }
 
 /// Asks for the size of an answer, and then for the answer.

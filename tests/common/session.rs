@@ -160,6 +160,13 @@ impl Session {
         values
     }
 
+    /// An empty command buffer on the queue.
+    pub fn command_buffer(&self) -> Owned {
+        let handle = ext!(clCreateCommandBufferKHR_t(1, &*self.queue, null(), null_mut()));
+        assert!(!handle.is_null(), "{:?}", self.take_messages());
+        Owned { handle, release: |handle| ext!(clReleaseCommandBufferKHR_t(handle)) }
+    }
+
     /// A program that is not built yet.
     pub fn program(&self, source: impl AsRef<[u8]>) -> Owned {
         let (mut text, length) = (source.as_ref().as_ptr().cast(), source.as_ref().len());

@@ -120,9 +120,7 @@ impl Families {
         let variant = family.tuner.admit(&family, &frame, || bytes_in_buffers(arguments));
         let mut run = Run { family, variant, frame, groups, weight: 1, progress: Mutex::default() };
         self.launches += 1;
-        if run.expected_time().is_some_and(|time| time < TOO_SHORT_TO_TIME) {
-            run.weight = if self.launches.is_multiple_of(TIMED_ONE_IN) { TIMED_ONE_IN } else { 0 };
-        }
+        run.weigh(self.launches);
         Ok(run)
     }
 
@@ -162,6 +160,29 @@ fn bytes_in_buffers(arguments: &[Argument]) -> usize {
 }
 
 impl Run {
+    /// Decides whether this, the `count`th of its kind, is timed.
+    fn weigh(&mut self, count: u64) {
+        self.weight = match self.expected_time() {
+            Some(time) if time < TOO_SHORT_TO_TIME => {
+                if count.is_multiple_of(TIMED_ONE_IN) {
+                    TIMED_ONE_IN
+                } else {
+                    0
+                }
+            }
+            _ => 1,
+        };
+    }
+
+    pub fn renew(&mut self, count: u64) {
+        self.weigh(count);
+        if self.weight > 0 {
+            // The first admission has told the tuner of the buffers.
+            self.variant = self.family.tuner.admit(&self.family, &self.frame, || 0);
+            self.progress = Mutex::default();
+        }
+    }
+
     pub fn expected_time(&self) -> Option<Duration> {
         let pace = self.family.pace.load(Relaxed);
         (pace > 0).then(|| Duration::from_nanos(pace.saturating_mul(self.groups as u64) / 1000))

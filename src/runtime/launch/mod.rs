@@ -218,6 +218,13 @@ impl Launch {
         }
     }
 
+    /// Readies the launch to run once more, for the `count`th time.
+    pub fn renew(&mut self, count: u64) {
+        if let Way::Compiled(run) = &mut self.0 {
+            run.renew(count);
+        }
+    }
+
     /// What the compiler made of the kernel.
     pub fn report(&self) -> Option<&Report> {
         match &self.0 {
