@@ -315,11 +315,13 @@ pub fn clGetKernelSubGroupInfo(
     };
     match query {
         CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => {
-            given(3).and_then(|_| reply.size(SUB_GROUP_SIZE))
+            given(3).and_then(|_| reply.size(SUB_GROUP_SIZE.into()))
         }
-        CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => reply.size(given(3)?.div_ceil(SUB_GROUP_SIZE)),
+        CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => {
+            reply.size(given(3)?.div_ceil(SUB_GROUP_SIZE.into()))
+        }
         CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
-            let local = [given(1)?.saturating_mul(SUB_GROUP_SIZE), 1, 1];
+            let local = [given(1)?.saturating_mul(SUB_GROUP_SIZE.into()), 1, 1];
             let fits =
                 (1..=MAX_GROUP_SIZE).contains(&local[0]) && required.is_none_or(|it| it == local);
             let dimensions = if value.is_null() { 3 } else { capacity / size_of::<usize>() };

@@ -70,7 +70,7 @@ pub fn svm_capabilities() -> cl_device_svm_capabilities {
 
 /// The most sub-groups in a work-group; 0 without sub-groups.
 pub fn max_sub_groups() -> usize {
-    with_feature("__opencl_c_subgroups", MAX_GROUP_SIZE / SUB_GROUP_SIZE)
+    with_feature("__opencl_c_subgroups", MAX_GROUP_SIZE / usize::from(SUB_GROUP_SIZE))
 }
 
 fn with_feature<T: Default>(feature: &str, value: T) -> T {

@@ -36,7 +36,16 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_int64_extended_atomics"),
     extension("cl_khr_local_int32_base_atomics"),
     extension("cl_khr_local_int32_extended_atomics"),
+    extension("cl_khr_subgroup_ballot"),
+    extension("cl_khr_subgroup_clustered_reduce"),
+    extension("cl_khr_subgroup_extended_types"),
+    extension("cl_khr_subgroup_non_uniform_arithmetic"),
+    extension("cl_khr_subgroup_non_uniform_vote"),
+    extension("cl_khr_subgroup_rotate"),
+    extension("cl_khr_subgroup_shuffle"),
+    extension("cl_khr_subgroup_shuffle_relative"),
     extension("cl_khr_suggested_local_work_size"),
+    extension("cl_khr_work_group_uniform_arithmetic"),
 ];
 
 /// `CL_DEVICE_OPENCL_C_FEATURES`. Each is also a macro in OpenCL C 3.0.
@@ -46,6 +55,8 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_images"),
     feature("__opencl_c_int64"),
     feature("__opencl_c_read_write_images"),
+    feature("__opencl_c_subgroups"),
+    feature("__opencl_c_work_group_collective_functions"),
 ];
 
 /// `CL_DEVICE_OPENCL_C_ALL_VERSIONS`: what `-cl-std` accepts.

@@ -15,4 +15,4 @@ pub mod program;
 pub mod target;
 
 /// A sub-group is this many consecutive linear local ids, whatever the width of the machine.
-pub const SUB_GROUP_SIZE: usize = 8;
+pub const SUB_GROUP_SIZE: u8 = 8;

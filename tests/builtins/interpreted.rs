@@ -1,11 +1,12 @@
 //! Calls one built-in in the IR interpreter, as defined for any set of CPU features.
 
 use sandhill::compiler::builtins::{self, Element, Mode, Number, Overload, Ty};
-use sandhill::compiler::ir::interpret::{Environment, Lanes, WorkItem};
+use sandhill::compiler::ir::interpret::{Environment, Lanes, Routine, WorkItem};
 use sandhill::compiler::ir::{
-    Access, Builder, Function, Module, Query, Service, SlotData, Space, Symbol, Type,
+    Access, Builder, Module, Query, Service, SlotData, Space, Symbol, Type,
 };
 use sandhill::compiler::target::Features;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// A CPU that has everything, and one that leaves FMA and halves to software.
@@ -19,8 +20,9 @@ const TABLE: u64 = 256;
 
 pub struct Interpreted {
     overload: Overload,
-    caller: Arc<Function>,
+    caller: Arc<Routine>,
     module: Module,
+    routines: HashMap<Symbol, Arc<Routine>>,
     features: Features,
     memory: Vec<u8>,
 }
@@ -39,8 +41,15 @@ impl Interpreted {
         caller.ret(None);
         let mut memory = vec![0; TABLE as usize];
         memory.extend(module.globals.values().flat_map(|table| &table.bytes));
-        let caller = Arc::new(caller.finish());
-        Self { overload: overload.clone(), caller, module, features, memory }
+        let caller = Arc::new(Routine::new(Arc::new(caller.finish())));
+        Self {
+            overload: overload.clone(),
+            caller,
+            module,
+            routines: HashMap::new(),
+            features,
+            memory,
+        }
     }
 
     /// Takes the lanes of each argument but a pointer, and gives those of the result, followed by
@@ -98,8 +107,9 @@ impl Environment for Interpreted {
         self.features.fma
     }
 
-    fn function(&mut self, name: &Symbol) -> Arc<Function> {
-        self.module.functions[name].clone()
+    fn function(&mut self, name: &Symbol) -> Arc<Routine> {
+        let make = || Arc::new(Routine::new(self.module.functions[name].clone()));
+        self.routines.entry(name.clone()).or_insert_with(make).clone()
     }
 
     fn address(&mut self, _: &Symbol) -> u64 {

@@ -1,7 +1,8 @@
 //! Makes random kernels that are valid and free of races, with a range and inputs for each.
 //!
 //! Work-items read anywhere in the inputs, write only their own outputs, share local memory only
-//! between barriers, and use only atomics whose order does not matter.
+//! between barriers, and use only atomics whose order does not matter. A quarter of the kernels use
+//! sub-group and work-group collectives.
 
 use crate::compare::{Case, Input};
 use sandhill::runtime::launch::NdRange;
@@ -45,6 +46,8 @@ struct Generator {
     labels: u64,
     uses_groups: bool,
     uses_barriers: bool,
+    /// Then no loop is left early, since which work-items meet on the way out is unspecified.
+    uses_collectives: bool,
     /// A work-item's outputs lie together, rather than beside those of its neighbours.
     outputs_together: bool,
     input_words: u64,
@@ -354,12 +357,40 @@ impl Generator {
         )
     }
 
+    fn collective(&mut self, at: u64, context: Context) -> String {
+        let ty = self.any_type().scalar();
+        let (x, place) = (self.expression(ty, 1), self.pick(&[0, 1]));
+        let place = if place == 0 { self.uniform() } else { self.index(1) };
+        let op = self.pick(&["add", "add", "min", "max", "mul"]);
+        let form = self.pick(&["reduce", "scan_inclusive", "scan_exclusive"]);
+        let is_word = !ty.element.ends_with("char") && ty.element != "short";
+        let call = match self.below(9) {
+            0..=2 if self.uses_barriers && context.is_uniform && is_word => {
+                format!("work_group_{form}_{op}({x})")
+            }
+            3 if self.uses_barriers && context.is_uniform && is_word => {
+                format!("work_group_broadcast({x}, (uint){} % size)", self.uniform())
+            }
+            0 | 3 => format!("sub_group_non_uniform_{form}_{op}({x})"),
+            1 => format!("sub_group_clustered_reduce_{op}({x}, {})", self.pick(&[1, 2, 4, 8])),
+            2 => format!("sub_group_ballot({}).x", self.condition(0)),
+            4 => format!("sub_group_broadcast_first({x}) + sub_group_elect()"),
+            5 => format!("(sub_group_non_uniform_any({}) ? {x} : 1)", self.condition(0)),
+            _ => {
+                let name = self.pick(&["shuffle", "shuffle_xor", "shuffle_up", "shuffle_down"]);
+                format!("sub_group_{name}({x}, (uint){place})")
+            }
+        };
+        format!("v{at} += ({})({call});", self.variables[at as usize].element)
+    }
+
     fn statement(&mut self, context: Context) -> String {
         let divergent = Context { is_uniform: false, ..context };
         let at = self.below(self.variables.len() as u64);
         let ty = self.variables[at as usize];
         match self.below(if context.depth == 0 { 11 } else { 22 }) {
             0 | 1 | 21 if self.uses_barriers && context.is_uniform => self.exchange(),
+            0 | 10 | 19 | 20 if self.uses_collectives => self.collective(at, context),
             2 => format!("{} = {};", self.own_element(), self.expression(INT, 1)),
             3 => {
                 let slot = self.below(OUTPUTS);
@@ -388,9 +419,13 @@ impl Generator {
                 )
             }
             6 if context.may_break => {
-                format!("if {} {};", self.condition(1), self.pick(&["break", "continue"]))
+                let jumps = &["break", "continue"][self.uses_collectives.into()..];
+                format!("if {} {};", self.condition(1), self.pick(jumps))
             }
-            7 if !self.uses_barriers && self.below(3) == 0 => {
+            7 if !self.uses_barriers
+                && (!self.uses_collectives || self.counters.is_empty())
+                && self.below(3) == 0 =>
+            {
                 format!("if {} {};", self.condition(0), self.pick(&["return", "goto done"]))
             }
             8 if ty.lanes > 1 => {
@@ -525,6 +560,7 @@ pub fn case(seed: u64) -> Case {
         labels: 0,
         uses_groups: false,
         uses_barriers: false,
+        uses_collectives: seed % 4 == 3,
         outputs_together: false,
         input_words: 0,
     };

@@ -181,3 +181,52 @@ fn regions_get_vectors_unless_one_work_item_has_all_the_work() {
         "local uint t[64]; t[l] = in[i]; barrier(CLK_LOCAL_MEM_FENCE); if (l == 0) out[i] = t[5];";
     assert_eq!(layouts(body).iter().map(|layout| layout.lanes).collect::<Vec<_>>(), [4, 1]);
 }
+
+/// The global ids from the start of `i`'s run of `size` up to `end`, or to the run's end.
+fn run_of(i: u32, size: u32, end: u32) -> std::ops::Range<u32> {
+    i - i % size..end.min(i - i % size + size)
+}
+
+#[test]
+fn sub_groups_reduce_and_scan() {
+    let body = "out[i] = sub_group_reduce_add(in[i]) ^ sub_group_scan_exclusive_max(in[i]);";
+    check(body, 44, 16, |i| {
+        sum(run_of(i, 8, 44).map(input)) ^ run_of(i, 8, i).map(input).max().unwrap_or(0)
+    });
+}
+
+#[test]
+fn only_the_work_items_that_are_present_take_part() {
+    let body = "for (uint n = 0; n < i % 3; n++) out[i] += sub_group_ballot(1).x;";
+    check(body, 64, 32, |i| {
+        let present =
+            |n| sum(run_of(i, 8, 64).map(|other| u32::from(n < other % 3) << (other % 8)));
+        sum((0..i % 3).map(present))
+    });
+}
+
+#[test]
+fn shuffles_take_places_from_data() {
+    let body = "out[i] = sub_group_shuffle((ulong)in[i] << 20, in[i + 1] % 8) >> 20;";
+    check(body, 64, 64, |i| input(i - i % 8 + input(i + 1) % 8));
+}
+
+#[test]
+fn a_sub_group_barrier_orders_local_memory() {
+    let body = "local uint shown[64]; shown[l] = in[i];
+        sub_group_barrier(CLK_LOCAL_MEM_FENCE); out[i] = shown[l ^ 5];";
+    check(body, 128, 64, |i| input(i ^ 5));
+}
+
+#[test]
+fn work_groups_reduce_scan_and_broadcast() {
+    let body = "uint before = work_group_scan_exclusive_add(in[i]);
+        out[i] = before + work_group_reduce_min(in[i]) + work_group_broadcast(before, 3);";
+    for size in [5, 20, 256] {
+        check(body, 2 * size as usize, size as usize, |i| {
+            let before = |i| sum(run_of(i, size, i).map(input));
+            let least = run_of(i, size, u32::MAX).map(input).min().unwrap();
+            sum([before(i), least, before(i - i % size + 3)].into_iter())
+        });
+    }
+}

@@ -104,11 +104,20 @@ impl Emitter {
 
     /// The address of a constant table.
     pub fn table(&self, name: &str, words: &[u64]) -> V<'_> {
-        let symbol = Symbol::from(format!("{}.{name}", super::MARK));
         let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
         let size = bytes.len() as u64;
-        let table = Global { space: Space::Constant, size, align: 8, bytes, relocations: vec![] };
-        self.module.borrow_mut().globals.insert(symbol.clone(), Arc::new(table));
+        self.variable(name, Space::Constant, size, bytes)
+    }
+
+    /// The address of memory that each work-group has to itself.
+    pub fn local(&self, name: &str, size: u64) -> V<'_> {
+        self.variable(name, Space::Local, size, Vec::new())
+    }
+
+    fn variable(&self, name: &str, space: Space, size: u64, bytes: Vec<u8>) -> V<'_> {
+        let symbol = Symbol::from(format!("{}.{name}", super::MARK));
+        let variable = Global { space, size, align: 8, bytes, relocations: vec![] };
+        self.module.borrow_mut().globals.insert(symbol.clone(), Arc::new(variable));
         self.value(Element::ULong, |ir| ir.address(&symbol))
     }
 }
@@ -137,6 +146,24 @@ impl<'a> V<'a> {
         let joined = emitter.with(|ir| ir.enter(join)).expect("one arm runs");
         let results = first.or(second).expect("one arm runs");
         std::array::from_fn(|index| results[index].like(joined[index]))
+    }
+
+    /// Runs `step` at least once. It gives whether to go on, and the next values.
+    pub fn repeat<const N: usize>(
+        initial: [Self; N],
+        step: impl FnOnce([Self; N]) -> (Self, [Self; N]),
+    ) -> [Self; N] {
+        let emitter = initial[0].emitter;
+        let typed = |values: Option<Args>| {
+            let values = values.expect("the loop is entered, and ends");
+            std::array::from_fn(|index| initial[index].like(values[index]))
+        };
+        let [header, done] = [(); 2].map(|()| emitter.with(Builder::label));
+        emitter.with(|ir| ir.goto(header, &values(&initial)));
+        let (again, next) = step(typed(emitter.with(|ir| ir.enter_loop(header))));
+        emitter
+            .with(|ir| ir.goto_if(again.value, (header, &values(&next)), (done, &values(&next))));
+        typed(emitter.with(|ir| ir.enter(done)))
     }
 
     pub fn then(self, action: impl FnOnce()) {

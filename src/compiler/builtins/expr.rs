@@ -286,6 +286,7 @@ operators! {
     Sub sub: FSub Sub Sub;
     Mul mul: FMul Mul Mul;
     Div div: FDiv DivS DivU;
+    Rem rem: RemS RemS RemU;
     BitAnd bitand: And And And;
     BitOr bitor: Or Or Or;
     BitXor bitxor: Xor Xor Xor;

@@ -7,6 +7,7 @@
 //! Definitions are Rust code that emits IR, written with the operators of `expr`.
 
 mod atomic;
+mod collective;
 mod convert;
 mod emit;
 mod expr;
@@ -15,6 +16,7 @@ mod image;
 mod integer;
 mod math;
 mod relational;
+mod sub_group;
 mod table;
 mod vector_data;
 mod work_item;
@@ -29,7 +31,7 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 use table::{Row, Suffixes};
 
-const FAMILIES: [&[Row]; 9] = [
+const FAMILIES: [&[Row]; 12] = [
     work_item::ROWS,
     integer::ROWS,
     math::ROWS,
@@ -39,6 +41,9 @@ const FAMILIES: [&[Row]; 9] = [
     vector_data::ROWS,
     atomic::ROWS,
     image::ROWS,
+    sub_group::ROWS,
+    collective::ROWS,
+    collective::ARITHMETIC,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -53,7 +53,7 @@ pub const ROWS: &[Row] = &[
     Row::new(&["prefetch"], NUMBERS, Effect(prefetch)).typed(&[&[VOID, Reads(&T, GLOBAL), SIZE]]),
 ];
 
-fn ask(emitter: &Emitter, query: Query, dimension: u8) -> V<'_> {
+pub fn ask(emitter: &Emitter, query: Query, dimension: u8) -> V<'_> {
     emitter.value(Element::ULong, |ir| ir.emit(Op::Query(query, dimension), Type::I64, &[]))
 }
 
@@ -77,7 +77,7 @@ fn global_linear_id<'a>(&Call { emitter, .. }: &Call<'a>) -> V<'a> {
     })
 }
 
-fn local_linear_id<'a>(&Call { emitter, .. }: &Call<'a>) -> V<'a> {
+pub fn local_linear_id<'a>(&Call { emitter, .. }: &Call<'a>) -> V<'a> {
     linear(emitter, Query::LocalSize, |dimension| ask(emitter, Query::LocalId, dimension))
 }
 

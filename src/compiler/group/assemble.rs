@@ -116,6 +116,11 @@ impl Assembly<'_> {
                 None => b.cast(Cast::Narrow, size, Scalar::I32),
             };
         }
+        if let Grouping::Variable { is_flat: true, .. } = self.spec.geometry.grouping {
+            let one = b.int(Type::I32, 1);
+            sizes =
+                [sizes.iter().fold(one, |all, &size| b.binary(Binary::Mul, all, size)), one, one];
+        }
         self.group(&mut b, tiler, &args, sizes);
         let next = b.binary_with(Binary::Add, x, 1);
         let more = b.compare(Compare::LtS, next, end);

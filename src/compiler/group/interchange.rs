@@ -18,7 +18,7 @@ pub fn interchange(function: &mut Function, is_wanted: bool) -> bool {
     let cfg = flow::normalise(function);
     let shapes = Shapes::new(function, &cfg, Togetherness::GROUP);
     let homes = ssa::homes(function, &cfg);
-    let mut may_split_group = !function.has(|op| op == Op::Barrier);
+    let mut may_split_group = !function.has(|op| op == Op::Barrier || op.is_collective());
     let mut chosen = Vec::new();
     for (of, data) in cfg.loops.iter().filter(|&(of, _)| cfg.is_innermost(of)) {
         let walks = Walks::new(function, &cfg, &homes, of);

@@ -160,11 +160,14 @@ fn is_inside_range(b: &mut Builder, spec: &Spec) -> Value {
 /// The place in the group that is run, which for fused groups is not the program's local id.
 fn place_in_group(b: &mut Builder, spec: &Spec, d: usize) -> Value {
     let place = match spec.geometry.grouping {
-        Grouping::Flattened(local) => {
+        Grouping::Flattened(_) | Grouping::Variable { is_flat: true, .. } => {
+            let sizes = [0, 1, 2].map(|d| {
+                let size = Input::Query(Query::LocalSize, d).read(b);
+                b.cast(Cast::Narrow, size, Scalar::I32)
+            });
             let linear = Input::Id(0).read(b);
-            let row =
-                b.binary_with(Binary::DivU, linear, local[..d].iter().product::<u32>().into());
-            b.binary_with(Binary::RemU, row, local[d].into())
+            let row = sizes[..d].iter().fold(linear, |rest, &by| b.binary(Binary::DivU, rest, by));
+            b.binary(Binary::RemU, row, sizes[d])
         }
         _ => Input::Id(d).read(b),
     };

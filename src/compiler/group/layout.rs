@@ -2,6 +2,7 @@
 
 use super::shape::{Shapes, Togetherness};
 use super::spec::{Plan, Rows, Style};
+use crate::compiler::SUB_GROUP_SIZE;
 use crate::compiler::ir::{Atomic, Block, Cfg, Function, Loop, Op, Scalar, Space, Value};
 use crate::compiler::opt::{cost, ssa};
 use crate::compiler::target::Vectors;
@@ -69,7 +70,9 @@ impl Choice<'_> {
     pub fn layout(&self) -> (Layout, bool) {
         let width = self.extent[0].unwrap_or(u32::MAX);
         let lanes = match width {
-            _ if !self.across || self.vectors == Vectors::Unused || self.waits_for_others() => 1,
+            _ if self.is_lockstep() => SUB_GROUP_SIZE,
+            _ if self.vectors == Vectors::Unused => 1,
+            _ if !self.across || self.waits_for_others() => 1,
             1 => 1,
             2..=4 => 4,
             _ => self.vectors.lanes(),
@@ -79,10 +82,11 @@ impl Choice<'_> {
         let (scalar, vector) = self.costs(&shapes, lanes);
 
         let has_divergent_loop = self.cfg.loops.keys().any(|of| shapes.flow.is_divergent(of));
-        let is_doubtful = lanes > 1 && (has_divergent_loop || vector * CLEAR_GAIN > scalar);
+        let may_decline = lanes > 1 && !self.is_lockstep();
+        let is_doubtful = may_decline && (has_divergent_loop || vector * CLEAR_GAIN > scalar);
         let declines = match self.plan.style {
             Style::Wary => is_doubtful,
-            Style::ByCost => lanes > 1 && vector > scalar,
+            Style::ByCost => may_decline && vector > scalar,
             Style::Across | Style::Within => false,
         };
         if declines {
@@ -92,6 +96,11 @@ impl Choice<'_> {
             layout = self.interleaved(layout, &shapes);
         }
         (layout, is_doubtful)
+    }
+
+    /// Each vector must be one sub-group.
+    fn is_lockstep(&self) -> bool {
+        self.function.has(Op::is_collective)
     }
 
     fn interleaved(&self, mut layout: Layout, shapes: &Shapes) -> Layout {
@@ -109,7 +118,7 @@ impl Choice<'_> {
         };
         let natural = natural.max(hides_latency.min(4));
         let doublings = natural.ilog2() as i32 + i32::from(self.plan.interleave);
-        if doublings < 0 && lanes == 8 && self.has_wide_lanes(shapes) {
+        if doublings < 0 && lanes == 8 && self.has_wide_lanes(shapes) && !self.is_lockstep() {
             layout.lanes = 4;
         }
         let most = ((LARGEST_INTERLEAVED << (2 * self.plan.interleave.max(0))) / size)

@@ -189,7 +189,8 @@ impl<'a> Coalescer<'a> {
             (_, false) => 1,
         };
         let mut arena = Arena::default();
-        let is_all_scalar = plan.style == Style::Wary && !item.has(|op| op == Op::Barrier);
+        let is_all_scalar =
+            plan.style == Style::Wary && !item.has(|op| op == Op::Barrier || op.is_collective());
         let interleaves = across && !is_all_scalar;
         Placement { library: self.library, spec: self.spec, together: most_items, interleaves }
             .apply(&mut item, &mut arena);
@@ -241,6 +242,9 @@ impl<'a> Coalescer<'a> {
     }
 
     fn choose_style(&self, item: &Function, vectors: Vectors, private_bytes: u64) -> Decisions {
+        if item.has(Op::is_collective) {
+            return Decisions { is_across: true, ..Decisions::default() };
+        }
         let is_single = self.spec.geometry.grouping.size().is_some_and(|size| size[0] == 1);
         if vectors == Vectors::Unused || private_bytes > PRIVATE_BYTES_FOR_ONE_ITEM || is_single {
             return Decisions::default();

@@ -2,7 +2,8 @@
 
 use super::flow::Flow;
 use super::item::Input;
-use crate::compiler::ir::{Binary, Cast, Cfg, Exit, Function, Op, Scalar, Value};
+use crate::compiler::SUB_GROUP_SIZE;
+use crate::compiler::ir::{Binary, Cast, Cfg, Collective, Exit, Function, Op, Scalar, Value};
 use cranelift_entity::SecondaryMap;
 
 /// A set of physical dimensions, one bit each.
@@ -155,6 +156,14 @@ impl Shapes {
 
     fn derive(&self, function: &Function, value: Value) -> Shape {
         let inst = &function[value];
+        let is_alike_in_sub_group = match inst.op {
+            Op::SubGroup(Collective::Ballot | Collective::Reduce(_, SUB_GROUP_SIZE)) => true,
+            Op::SubGroup(Collective::Pick) => self[inst.args[1]].is_same_in_lanes(),
+            _ => false,
+        };
+        if is_alike_in_sub_group {
+            return Shape { depends: ALL_DIMENSIONS, is_periodic: true, ..Shape::UNIFORM };
+        }
         let is_own = matches!(inst.op, Op::SlotAddress(_));
         if is_own || (inst.op.has_effect() && !matches!(inst.op, Op::Store(_) | Op::Prefetch)) {
             return self.varying();

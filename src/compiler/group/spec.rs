@@ -42,11 +42,12 @@ pub struct Geometry {
 pub enum Grouping {
     /// They are the same, and all of this size.
     Fixed([u32; 3]),
-    /// The same again, but too narrow for vectors, so their work-items are taken in one row.
+    /// The same again, but with rows too narrow for vectors or uneven for sub-groups, so their
+    /// work-items are taken in one row.
     Flattened([u32; 3]),
     /// They are the same, of any size that has at most this many work-items once each row is
-    /// padded to `ROW_ALIGNMENT`.
-    Variable { capacity: u32 },
+    /// padded to `ROW_ALIGNMENT`. A flat one is taken in one row.
+    Variable { capacity: u32, is_flat: bool },
     /// The work-items do not cooperate, so they are regrouped. `local` is the size that they see.
     Fused { size: [u32; 3], local: [u32; 3], is_exact: bool },
 }
@@ -67,7 +68,7 @@ impl Grouping {
     /// The work-items that per-item storage must have room for.
     pub fn capacity(self) -> u32 {
         match self {
-            Self::Variable { capacity } => capacity,
+            Self::Variable { capacity, .. } => capacity,
             _ => padded_items(self.size().expect("the size is fixed")),
         }
     }

@@ -1,9 +1,11 @@
 //! What each lane-wise operation computes: the one definition behind constant folding and the
 //! interpreter. Lanes are zero-extended bit patterns.
 
-use super::{Binary, Cast, Compare, Op, Scalar, Unary};
+use super::{Binary, Cast, Collective, Compare, Op, Scalar, Unary};
+use crate::compiler::SUB_GROUP_SIZE;
 use rustc_apfloat::ieee::{Half, Single};
 use rustc_apfloat::{Float, FloatConvert};
+use std::array::from_fn;
 
 /// One lane of a lane-wise `op` whose first operand is a `from` and whose result is a `to`.
 /// Floats follow the thread's floating-point mode, which must be the default one.
@@ -139,4 +141,35 @@ fn cast(op: Cast, from: Scalar, to: Scalar, a: u64) -> u64 {
 
 fn convert<From: FloatConvert<To>, To: Float>(bits: u64) -> u64 {
     From::from_bits(bits.into()).convert(&mut false).value.to_bits() as u64
+}
+
+type SubGroup = [u64; SUB_GROUP_SIZE as usize];
+
+/// Each work-item's result, given each one's operands. Absent ones have the neutral value, or zero.
+pub fn collective(
+    op: Collective,
+    scalar: Scalar,
+    [mut values, seconds]: [SubGroup; 2],
+) -> SubGroup {
+    let combine = |op: Binary, a: u64, b: u64| lane(Op::Binary(op), scalar, scalar, &[a, b]);
+    let earlier = |values: SubGroup, at: usize, by: usize| {
+        at.checked_sub(by).map_or(seconds[at], |from| values[from])
+    };
+    match op {
+        Collective::Barrier => values,
+        Collective::Ballot => [values.iter().rev().fold(0, |bits, vote| bits << 1 | vote); _],
+        Collective::Pick => seconds.map(|place| values[place as usize % values.len()]),
+        Collective::Reduce(op, cluster) => {
+            for power in (0..cluster.ilog2()).rev() {
+                values = from_fn(|at| combine(op, values[at], values[at ^ (1 << power)]));
+            }
+            from_fn(|at| values[at - at % usize::from(cluster)])
+        }
+        Collective::Scan { op, is_exclusive } => {
+            for power in 0..SUB_GROUP_SIZE.ilog2() {
+                values = from_fn(|at| combine(op, earlier(values, at, 1 << power), values[at]));
+            }
+            from_fn(|at| earlier(values, at, is_exclusive.into()))
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! What is known about every lane of an integer value.
 
-use super::{Binary, Cast, Function, Op, Query, Scalar, Stored, Type, Unary, Value};
+use super::{Binary, Cast, Collective, Function, Op, Query, Scalar, Stored, Type, Unary, Value};
+use crate::compiler::SUB_GROUP_SIZE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Facts {
@@ -94,7 +95,8 @@ impl Facts {
             }
             Op::Cast(Cast::FloatToHalf) => up_to(0xffff),
             Op::Select => arg(1).either(arg(2)),
-            Op::Splat | Op::Extract(_) => arg(0),
+            Op::Splat | Op::Extract(_) | Op::Permute => arg(0),
+            Op::SubGroup(Collective::Ballot) => up_to((1 << SUB_GROUP_SIZE) - 1),
             Op::Build | Op::Insert(_) | Op::Shuffle(_) => {
                 (1..args.len()).map(arg).fold(arg(0), Self::either)
             }

@@ -1,7 +1,7 @@
 //! Runs a front end's IR as it stands, one work-item at a time: the oracle for every later stage.
 
 use super::{Access, Atomic, Block, Exit, Function, Op, Query, Service, SlotData, Symbol, Type};
-use super::{Value, eval};
+use super::{Cfg, Collective, Value, eval};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -13,7 +13,7 @@ pub type Lanes = SmallVec<[u64; 2]>;
 /// Everything outside the work-item.
 pub trait Environment {
     fn has_fma(&self) -> bool;
-    fn function(&mut self, name: &Symbol) -> Arc<Function>;
+    fn function(&mut self, name: &Symbol) -> Arc<Routine>;
     fn address(&mut self, global: &Symbol) -> u64;
     /// Private memory that lasts as long as the work-item.
     fn allocate(&mut self, slot: SlotData) -> u64;
@@ -28,7 +28,20 @@ pub trait Environment {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
     Barrier,
+    /// It waits for `exchange`.
+    SubGroup,
     Finished,
+}
+
+pub struct Routine {
+    function: Arc<Function>,
+    cfg: Cfg,
+}
+
+impl Routine {
+    pub fn new(function: Arc<Function>) -> Self {
+        Self { cfg: Cfg::new(&function), function }
+    }
 }
 
 pub struct WorkItem {
@@ -39,24 +52,49 @@ pub struct WorkItem {
 
 struct Frame {
     function: Arc<Function>,
+    routine: Arc<Routine>,
+    /// For a loop's header: how often the loop has gone round since it was entered.
+    rounds: SecondaryMap<Block, usize>,
     values: SecondaryMap<Value, Lanes>,
     block: Block,
     next: usize,
 }
 
 impl Frame {
-    fn new(function: Arc<Function>, args: Vec<Lanes>) -> Self {
+    fn new(routine: Arc<Routine>, args: Vec<Lanes>) -> Self {
+        let (function, rounds) = (routine.function.clone(), SecondaryMap::new());
         let values = SecondaryMap::with_capacity(function.values.len());
-        let mut frame = Self { block: function.entry(), function, values, next: 0 };
+        let mut frame =
+            Self { block: function.entry(), function, routine, rounds, values, next: 0 };
         frame.enter(frame.block, args);
         frame
     }
 
     fn enter(&mut self, block: Block, args: Vec<Lanes>) {
+        let cfg = &self.routine.cfg;
+        if let Some(of) = cfg.loop_headed_by(block) {
+            let goes_round = cfg.contains(of, self.block);
+            self.rounds[block] = if goes_round { self.rounds[block] + 1 } else { 0 };
+        }
         (self.block, self.next) = (block, 0);
         for (&param, arg) in self.function[block].params.iter().zip(args) {
             self.values[param] = arg;
         }
+    }
+
+    /// The instruction that it has stopped in.
+    fn current(&self) -> Value {
+        self.function[self.block].insts[self.next - 1]
+    }
+
+    /// Of two frames of one call, the one that has come further gives the greater sequence.
+    fn progress(&self) -> Vec<[usize; 2]> {
+        let cfg = &self.routine.cfg;
+        let headers = cfg.loops_around(self.block).map(|of| cfg.loops[of].header);
+        let mut steps = vec![[cfg.position(self.block), self.next]];
+        steps.extend(headers.flat_map(|at| [[0, self.rounds[at]], [cfg.position(at), 0]]));
+        steps.reverse();
+        steps
     }
 
     /// A scalar stands for every lane.
@@ -78,11 +116,11 @@ impl Frame {
 }
 
 impl WorkItem {
-    pub fn new(kernel: Arc<Function>, args: Vec<Lanes>) -> Self {
+    pub fn new(kernel: Arc<Routine>, args: Vec<Lanes>) -> Self {
         Self { frames: vec![Frame::new(kernel, args)], slots: FxHashMap::default() }
     }
 
-    /// Runs until the next barrier or the end.
+    /// Runs until the next barrier, sub-group operation or the end.
     pub fn run(&mut self, outside: &mut dyn Environment) -> Stop {
         while let Some(frame) = self.frames.last_mut() {
             let Some(&value) = frame.function[frame.block].insts.get(frame.next) else {
@@ -92,6 +130,7 @@ impl WorkItem {
             frame.next += 1;
             match frame.function[value].op {
                 Op::Barrier => return Stop::Barrier,
+                Op::SubGroup(_) => return Stop::SubGroup,
                 Op::Call(callee) => {
                     let callee = outside.function(&frame.function.symbols[callee]);
                     let args = frame.all(&frame.function[value].args);
@@ -117,13 +156,38 @@ impl WorkItem {
                 let result = exit.operand().map(|value| frame.lanes(value)).unwrap_or_default();
                 self.frames.pop();
                 if let Some(caller) = self.frames.last_mut() {
-                    caller.values[caller.function[caller.block].insts[caller.next - 1]] = result;
+                    let call = caller.current();
+                    caller.values[call] = result;
                 }
                 return;
             }
         };
         frame.enter(edge.to, frame.all(&edge.args));
     }
+}
+
+/// Takes, by their places, the work-items of a sub-group that stopped with `Stop::SubGroup`. Completes
+/// the operation of those that have come least far, and gives their places.
+pub fn exchange(mut waiting: Vec<(usize, &mut WorkItem)>) -> Vec<usize> {
+    let progress =
+        |item: &WorkItem| item.frames.iter().flat_map(Frame::progress).collect::<Vec<_>>();
+    let least = waiting.iter().map(|(_, item)| progress(item)).min();
+    waiting.retain(|(_, item)| Some(progress(item)) == least);
+    let mut frames: Vec<(usize, &mut Frame)> =
+        waiting.into_iter().filter_map(|(at, item)| Some((at, item.frames.last_mut()?))).collect();
+    let Some((_, first)) = frames.first() else { return Vec::new() };
+    let (value, inst) = (first.current(), first.function[first.current()].clone());
+    let Op::SubGroup(op) = inst.op else { unreachable!("they stopped at a sub-group operation") };
+    if op != Collective::Barrier {
+        let absent = if op == Collective::Pick { None } else { inst.args.get(1) };
+        let mut operands = [[absent.map_or(0, |&neutral| first.lane(neutral, 0)); _]; 2];
+        for (at, frame) in &frames {
+            (0..).zip(&inst.args).for_each(|(k, &arg)| operands[k][*at] = frame.lane(arg, 0));
+        }
+        let results = eval::collective(op, inst.ty.scalar, operands);
+        frames.iter_mut().for_each(|(at, frame)| frame.values[value] = smallvec![results[*at]]);
+    }
+    frames.into_iter().map(|(at, _)| at).collect()
 }
 
 fn execute(frame: &Frame, value: Value, outside: &mut dyn Environment) -> Lanes {

@@ -26,6 +26,8 @@ pub use function::{
     Unroll, Value,
 };
 pub use module::{Global, Module, Relocation, Symbol};
-pub use op::{Access, Atomic, Binary, Cast, Compare, Op, Query, Service, Space, Stored, Unary};
+pub use op::{
+    Access, Atomic, Binary, Cast, Collective, Compare, Op, Query, Service, Space, Stored, Unary,
+};
 pub use types::{Scalar, Type};
 pub use verify::verify;

@@ -31,6 +31,9 @@ pub enum Op {
     Insert(u8),
     /// Lanes picked from two vectors of one type, numbered through both. Widened code only.
     Shuffle([u8; 8]),
+    /// `(vector, indices)`: eight 32-bit lanes, picked by the low bits of each index. Widened code
+    /// for AVX2 only.
+    Permute,
     /// A `Bool` vector as an `I32` with one bit per lane.
     MaskBits,
 
@@ -70,6 +73,7 @@ pub enum Op {
     /// An `I64` fact about the work-item or its range, in one dimension.
     Query(Query, u8),
     Barrier,
+    SubGroup(Collective),
     Call(SymbolRef),
     /// A call into the driver. Operands and result are `I64`.
     Service(Service),
@@ -225,6 +229,26 @@ pub enum Query {
     WorkDim,
 }
 
+/// What the work-items of a sub-group that are in the same place do together. Operands are scalars.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Collective {
+    Barrier,
+    /// `(Bool)`: an `I32` with the bit of each work-item for which it holds.
+    Ballot,
+    /// `(value, I32 place)`: the value of the work-item at that place, modulo the sub-group's size.
+    /// Zero if that one is absent.
+    Pick,
+    /// `(value, neutral constant)`, over clusters of this size. Each step combines a work-item's value
+    /// with the one at a distance, which starts at half a cluster; the first one's result counts.
+    Reduce(Binary, u8),
+    /// `(value, neutral constant)`. Each step combines the value at a distance before a work-item
+    /// with its own; the distance starts at one.
+    Scan {
+        op: Binary,
+        is_exclusive: bool,
+    },
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Service {
     /// `(format, arguments, size of arguments)`; see `compiler::printf`.
@@ -251,6 +275,7 @@ impl Op {
             | Self::Fence
             | Self::Prefetch
             | Self::Barrier
+            | Self::SubGroup(_)
             | Self::Call(_)
             | Self::Service(_) => true,
             _ => false,
@@ -270,6 +295,10 @@ impl Op {
                 | Self::Select
                 | Self::PtrAdd
         )
+    }
+
+    pub fn is_collective(self) -> bool {
+        matches!(self, Self::SubGroup(_))
     }
 
     /// Lives outside the blocks.

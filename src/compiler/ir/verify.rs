@@ -1,6 +1,6 @@
 //! Checks that a function is well-formed: types agree, and definitions dominate their uses.
 
-use super::{Atomic, Binary, Block, Cast, Cfg, Compare, Exit, Function, Op, Scalar};
+use super::{Atomic, Binary, Block, Cast, Cfg, Collective, Compare, Exit, Function, Op, Scalar};
 use super::{Stored, Type, Unary, Value};
 use cranelift_entity::SecondaryMap;
 
@@ -113,7 +113,13 @@ fn is_well_typed(op: Op, ty: Type, args: &[Type]) -> bool {
             *address == pointer && ty.scalar.is_integer() && operands == &[ty; 2][..count]
         }
         (Op::Prefetch, &[address]) => address == pointer,
-        (Op::Fence | Op::Barrier, []) => ty.is_void(),
+        (Op::Fence | Op::Barrier | Op::SubGroup(Collective::Barrier), []) => ty.is_void(),
+        (Op::SubGroup(Collective::Ballot), [Type::BOOL]) => ty == Type::I32,
+        (Op::SubGroup(Collective::Pick), &[a, Type::I32]) => a == ty && !ty.is_vector(),
+        (Op::SubGroup(Collective::Reduce(op, _) | Collective::Scan { op, .. }), _) => {
+            all_alike(2) && binary_takes(op, ty.scalar) && !ty.is_vector()
+        }
+        (Op::Permute, &[a, indices]) => a == ty && indices == ty.as_integer(),
         (Op::Call(_), _) => args.iter().all(|arg| !arg.is_void()),
         (Op::Service(_), _) => args.iter().all(|&arg| arg == Type::I64),
         _ => false,

@@ -46,7 +46,10 @@ impl Rewrite for Registers {
             Op::Const(1) if is_mask => repeated(b.int(piece, -1)),
             Op::Const(_) | Op::Undef => repeated(b.emit(inst.op, piece, &[])),
             Op::Splat if is_mask => self.mask_for(b, &args[0], ty.lanes, Scalar::I32),
-            Op::Splat => repeated(b.splat(args[0][0], piece.lanes)),
+            Op::Splat => match b.function[args[0][0]].op {
+                Op::Extract(_) => repeated(self.build(b, &args[0], piece.lanes)),
+                _ => repeated(b.splat(args[0][0], piece.lanes)),
+            },
             Op::Build => {
                 let lanes: Args = args.iter().map(|arg| as_lane(b, arg[0], piece.scalar)).collect();
                 lanes

@@ -1,6 +1,6 @@
 //! Which object a pointer points into, and which accesses may touch the same bytes.
 
-use crate::compiler::ir::{Cfg, Function, Op, Place, Space, Type, Value};
+use crate::compiler::ir::{Cfg, Collective, Function, Op, Place, Space, Type, Value};
 use cranelift_entity::SecondaryMap;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -130,7 +130,9 @@ pub fn write_of(function: &Function, value: Value) -> Option<Write> {
         _ if place.is_some_and(|place| place.access.volatile) => Some(Write::Anything),
         Op::Store(_) => place.map(Write::At),
         Op::Atomic(_, Space::Private | Space::Generic) | Op::Service(_) => Some(Write::Anything),
-        Op::Atomic(..) | Op::Barrier | Op::Fence => Some(Write::Shared),
+        Op::Atomic(..) | Op::Barrier | Op::SubGroup(Collective::Barrier) | Op::Fence => {
+            Some(Write::Shared)
+        }
         Op::Call(_) if inst.args.iter().any(|&arg| function[arg].ty == Type::POINTER) => {
             Some(Write::Anything)
         }

@@ -11,6 +11,7 @@ pub fn of(function: &Function, value: Value) -> u32 {
         Op::Binary(op) if op.is_division() => 20,
         Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => 8,
         Op::Atomic(..) | Op::Call(_) | Op::Service(_) => 20,
+        Op::SubGroup(_) => 4,
         _ => 1,
     };
     each * u32::from(inst.ty.lanes.div_ceil(4).max(1))

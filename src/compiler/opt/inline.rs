@@ -26,6 +26,8 @@ pub struct Behaviour {
     /// Asks for its local or group id, or their bounds.
     pub sees_groups: bool,
     pub queries: bool,
+    /// The work-items of a sub-group must run in lockstep.
+    pub has_collectives: bool,
 }
 
 /// The program's functions that a kernel reaches.
@@ -82,6 +84,7 @@ impl CallGraph {
             let seen = &mut node.behaviour;
             match function[value].op {
                 Op::Barrier => seen.cooperates = true,
+                Op::SubGroup(_) => (seen.cooperates, seen.has_collectives) = (true, true),
                 Op::Query(query, _) => {
                     use Query::*;
                     seen.queries = true;
@@ -92,7 +95,7 @@ impl CallGraph {
                     let global = &function.symbols[global];
                     if library.global(global).space == Space::Local {
                         seen.cooperates = true;
-                        if !self.local_variables.contains(global) {
+                        if !is_built_in && !self.local_variables.contains(global) {
                             self.local_variables.push(global.clone());
                         }
                     }
@@ -105,6 +108,7 @@ impl CallGraph {
                     seen.cooperates |= other.cooperates;
                     seen.sees_groups |= other.sees_groups;
                     seen.queries |= other.queries;
+                    seen.has_collectives |= other.has_collectives;
                     node.callees.push(place);
                 }
                 _ => {}

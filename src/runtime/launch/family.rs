@@ -100,6 +100,7 @@ impl Families {
         let aware = Awareness {
             cooperates: summary.cooperates,
             sees_groups: summary.calls.behaviour().sees_groups,
+            has_collectives: summary.calls.behaviour().has_collectives,
         };
         let mut is_general = false;
         let (family, size) = loop {
@@ -136,7 +137,9 @@ impl Families {
         let may_regroup = !source.summary().cooperates
             && !matches!(spec.geometry.grouping, Grouping::Variable { .. });
         let extent = |d: usize| if may_regroup { range.global[axes[d]] } else { size[d] };
-        let is_open = |&d: &usize| self.lane_axis.is_none() && extent(d) >= SHORTEST_LANE_AXIS;
+        let may_turn =
+            self.lane_axis.is_none() && !source.summary().calls.behaviour().has_collectives;
+        let is_open = |&d: &usize| may_turn && extent(d) >= SHORTEST_LANE_AXIS;
         let candidates: Vec<usize> = (1..3).filter(is_open).collect();
         let attempt = Variant::compile(source, spec.clone(), Plan::QUICK, &candidates)?;
         let best = if let Attempt::BetterAlong(dimension) = attempt { dimension } else { 0 };

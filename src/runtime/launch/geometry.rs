@@ -1,6 +1,7 @@
 //! Chooses the groups that compiled code runs, and which dimension lies along its vectors.
 
 use super::{NdRange, PREFERRED_GROUP_MULTIPLE};
+use crate::compiler::SUB_GROUP_SIZE;
 use crate::compiler::group::spec::{Geometry, Grouping, padded_items};
 use crate::runtime::platform::Platform;
 
@@ -19,6 +20,7 @@ pub const SHORTEST_LANE_AXIS: usize = 4;
 pub struct Awareness {
     pub cooperates: bool,
     pub sees_groups: bool,
+    pub has_collectives: bool,
 }
 
 /// A group size that leaves every thread enough groups, but no vector part-filled while that is
@@ -64,6 +66,7 @@ pub fn choose(
     let longest = extents.into_iter().max().unwrap_or(1);
     let suits = |&axis: &usize| extents[axis] >= SHORTEST_LANE_AXIS.min(longest);
     let axes: [u8; 3] = match [preferred, 0, 1, 2].into_iter().find(suits) {
+        _ if aware.has_collectives => [0, 1, 2],
         Some(1) => [1, 0, 2],
         Some(2) => [2, 1, 0],
         _ => [0, 1, 2],
@@ -82,7 +85,11 @@ pub fn choose(
     let grouping = match local {
         _ if is_variable => Grouping::Variable {
             capacity: padded_items(narrow(local)).next_power_of_two().max(256),
+            is_flat: aware.has_collectives,
         },
+        [x, y, z] if aware.has_collectives && y * z > 1 && x % usize::from(SUB_GROUP_SIZE) != 0 => {
+            Grouping::Flattened(narrow(local))
+        }
         [2..SHORTEST_LANE_AXIS, y, z] if y * z > 1 => Grouping::Flattened(narrow(local)),
         _ => Grouping::Fixed(narrow(local)),
     };

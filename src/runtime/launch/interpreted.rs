@@ -2,11 +2,13 @@
 
 use super::frame::Frame;
 use super::{Argument, LaunchError, NdRange, Source, geometry, services};
+use crate::compiler::SUB_GROUP_SIZE;
 use crate::compiler::group::frame::Field;
-use crate::compiler::ir::interpret::{Environment, Lanes, Stop, WorkItem};
+use crate::compiler::ir::interpret::{Environment, Lanes, Routine, Stop, WorkItem, exchange};
 use crate::compiler::ir::{Function, Query, Service, SlotData, Space, Symbol};
 use crate::compiler::program::ParamKind;
 use crate::exec::{Mapping, Worker};
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::ptr::{copy_nonoverlapping, with_exposed_provenance, with_exposed_provenance_mut};
@@ -21,7 +23,11 @@ pub struct Interpreted {
     source: Arc<Source>,
     frame: Frame,
     groups: usize,
+    routines: Mutex<FxHashMap<Symbol, Arc<Routine>>>,
 }
+
+/// A work-item, its local id, and where it has stopped.
+type Member = (WorkItem, [u64; 3], Stop);
 
 /// Exists only while `Interpreted::groups_in` runs, whose caller vouches for every address.
 struct Group<'a> {
@@ -51,7 +57,7 @@ impl Interpreted {
         }
         let mut frame = Frame::new(&source.frame, arguments);
         let groups = frame.set_range(range, [0, 1, 2], local);
-        Ok(Self { source, frame, groups })
+        Ok(Self { source, frame, groups, routines: Mutex::default() })
     }
 
     pub fn groups(&self) -> usize {
@@ -93,26 +99,44 @@ fn coordinates(index: u64, [width, height, _]: [u64; 3]) -> [u64; 3] {
 
 impl Group<'_> {
     fn run(&mut self) {
-        let kernel = self.function(&self.launch.source.kernel.symbol);
-        let arguments = self.arguments(&kernel);
+        let Source { shared, kernel, .. } = &*self.launch.source;
+        let arguments = self.arguments(&shared.library.source(&kernel.symbol));
+        let kernel = self.function(&kernel.symbol);
         let size = [0, 1, 2].map(|d| self.query(Query::LocalSize, d));
-        let mut waiting = Vec::new();
-        for index in 0..size.iter().product() {
-            let mut item = WorkItem::new(kernel.clone(), arguments.clone());
-            let (place, free) = (coordinates(index, size), self.free.start);
-            self.item = place;
-            match item.run(self) {
-                Stop::Barrier => waiting.push((place, item)),
-                Stop::Finished if self.locals.is_empty() => self.free.start = free,
-                Stop::Finished => {}
+        let (count, mut waiting) = (size.iter().product(), Vec::new());
+        for first in (0..count).step_by(SUB_GROUP_SIZE.into()) {
+            let member = |index: u64| {
+                let item = WorkItem::new(kernel.clone(), arguments.clone());
+                (item, coordinates(index, size), Stop::Barrier)
+            };
+            let mut members: Vec<Member> =
+                (first..count).take(SUB_GROUP_SIZE.into()).map(member).collect();
+            let free = self.free.start;
+            if self.run_to_barrier(&mut members) {
+                waiting.push(members);
+            } else if self.locals.is_empty() {
+                self.free.start = free;
             }
         }
         while !waiting.is_empty() {
-            waiting.retain_mut(|(place, item)| {
-                self.item = *place;
-                item.run(self) == Stop::Barrier
-            });
+            waiting.retain_mut(|members| self.run_to_barrier(members));
         }
+    }
+
+    /// Runs a sub-group. Gives whether any of it has yet to finish.
+    fn run_to_barrier(&mut self, members: &mut [Member]) -> bool {
+        let mut ready: Vec<usize> = (0..members.len()).collect();
+        while !ready.is_empty() {
+            for at in ready {
+                let (item, id, stop) = &mut members[at];
+                self.item = *id;
+                *stop = item.run(self);
+            }
+            let stopped = members.iter_mut().enumerate();
+            let stopped = stopped.filter(|(_, member)| member.2 == Stop::SubGroup);
+            ready = exchange(stopped.map(|(at, member)| (at, &mut member.0)).collect());
+        }
+        members.iter().any(|member| member.2 == Stop::Barrier)
     }
 
     fn arguments(&mut self, kernel: &Function) -> Vec<Lanes> {
@@ -146,8 +170,9 @@ impl Environment for Group<'_> {
         self.launch.source.shared.library.features.fma
     }
 
-    fn function(&mut self, name: &Symbol) -> Arc<Function> {
-        self.launch.source.shared.library.source(name)
+    fn function(&mut self, name: &Symbol) -> Arc<Routine> {
+        let make = || Arc::new(Routine::new(self.launch.source.shared.library.source(name)));
+        self.launch.routines.lock().entry(name.clone()).or_insert_with(make).clone()
     }
 
     fn address(&mut self, name: &Symbol) -> u64 {

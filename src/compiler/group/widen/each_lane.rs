@@ -1,6 +1,7 @@
 //! What has no vector form runs for one lane at a time: atomics, calls and scattered stores.
 
 use super::Widener;
+use super::collective::{prefixes, shifted};
 use crate::compiler::group::shape::ALL_DIMENSIONS;
 use crate::compiler::ir::{
     Access, Args, Atomic, Binary, Builder, Cast, Compare, Op, Scalar, Slot, Space,
@@ -179,15 +180,7 @@ impl Widener<'_> {
                 let own = self.b.select(mask, own, neutral);
                 operands = self.b.binary(gather, operands, own);
             }
-            let shifted = |b: &mut Builder, vector: Value, by: u8| {
-                let picks: Vec<u8> =
-                    (0..lanes).map(|lane| lane.checked_sub(by).unwrap_or(lanes + lane)).collect();
-                b.shuffle(vector, neutral, &picks)
-            };
-            let prefixes = (0..lanes.ilog2()).fold(operands, |sums, power| {
-                let earlier = shifted(self.b, sums, 1 << power);
-                self.b.binary(gather, sums, earlier)
-            });
+            let prefixes = prefixes(self.b, gather, operands, neutral);
             let (address, total) =
                 (self.base(pointer, leader), self.b.extract(prefixes, lanes - 1));
             let mask = self.mask(depends, leader);
@@ -196,7 +189,8 @@ impl Widener<'_> {
                 true => smallvec![this.b.emit(Op::Atomic(atomic, space), ty, &[address, total])],
                 false => smallvec![this.b.undef(ty)],
             });
-            let (old, before) = (self.b.splat(old[0], lanes), shifted(self.b, prefixes, 1));
+            let (old, before) =
+                (self.b.splat(old[0], lanes), shifted(self.b, prefixes, neutral, 1));
             olds.push(self.b.binary(combine, old, before));
         }
         self.copies[value] = olds;

@@ -6,6 +6,7 @@
 
 mod access;
 mod bundle;
+mod collective;
 mod each_lane;
 mod scatter;
 mod transpose;
@@ -19,7 +20,7 @@ use super::shape::{Dimensions, Shapes};
 use crate::compiler::ir::{
     Args, Binary, Block, Builder, Cfg, Compare, Edge, Exit, Function, Label,
 };
-use crate::compiler::ir::{Op, Scalar, Type, Value};
+use crate::compiler::ir::{Collective, Op, Scalar, Type, Value};
 use crate::compiler::opt::alias::Objects;
 use crate::compiler::opt::cost;
 use crate::compiler::target::Vectors;
@@ -221,7 +222,11 @@ impl Widener<'_> {
                 },
                 Op::Atomic(..) | Op::Call(_) | Op::Service(_) => self.for_each_work_item(value),
                 Op::Fence => _ = self.b.emit(Op::Fence, Type::VOID, &[]),
-                Op::Prefetch => {}
+                // The lanes are in lockstep already.
+                Op::Prefetch | Op::SubGroup(Collective::Barrier) => {}
+                Op::SubGroup(op) => {
+                    self.define(value, |this, part| this.collective(op, value, part))
+                }
                 _ if self.shapes[value].is_guessed() => {}
                 _ => self.define(value, |this, part| this.compute(value, part)),
             }

@@ -59,6 +59,10 @@ impl Selector<'_> {
             Op::Shuffle(picks) => {
                 self.shuffle(result, [x, inst.args[1]], &picks[..ty.lanes.into()])
             }
+            Op::Permute => {
+                let args = [self.read(inst.args[1]), self.source(x)];
+                self.compute_into(result, VEX_Vpermps_ymm_ymm_ymmm256, 32, &args);
+            }
             Op::MaskBits => {
                 let forms = [
                     [VEX_Vmovmskps_r32_xmm, VEX_Vmovmskps_r32_ymm],

@@ -233,6 +233,7 @@ impl Selector<'_> {
             | Op::Extract(_)
             | Op::Insert(_)
             | Op::Shuffle(_)
+            | Op::Permute
             | Op::MaskBits
             | Op::Recast => {
                 self.lane_instruction(value);
