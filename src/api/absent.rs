@@ -9,26 +9,6 @@ fn lacks<T>(feature: &str) -> Result<T> {
     Err(error!(InvalidOperation, "the device does not support {feature}"))
 }
 
-pub fn clCreatePipe(
-    context: Handle<Context>,
-    _flags: cl_mem_flags,
-    _packet_size: cl_uint,
-    _packets: cl_uint,
-    _properties: Address,
-) -> Result<Arc<Memory>> {
-    context.get().and_then(|_| lacks("pipes"))
-}
-
-pub fn clGetPipeInfo(
-    _pipe: Handle<Memory>,
-    _query: cl_pipe_info,
-    _capacity: usize,
-    _value: Address,
-    _size: Address,
-) -> Result {
-    Err(error!(InvalidMemObject, "the object is not a pipe"))
-}
-
 pub fn clSetDefaultDeviceCommandQueue(
     context: Handle<Context>,
     device: Handle<Device>,

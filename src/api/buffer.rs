@@ -56,8 +56,8 @@ pub fn clCreateSubBuffer(
     region: In<cl_buffer_region>,
 ) -> Result<Arc<Memory>> {
     let parent = buffer.share()?;
-    let is_whole_buffer = parent.image.is_none() && parent.parent().is_none();
-    ensure!(is_whole_buffer, InvalidMemObject, "the parent is an image or a sub-buffer");
+    parent.check_is_buffer()?;
+    ensure!(parent.parent().is_none(), InvalidMemObject, "the parent is a sub-buffer");
     check_flags(flags)?;
     let flags = inherit_flags(flags, &parent)?;
     ensure!(

@@ -66,7 +66,7 @@ impl Enqueue {
     #[inline]
     pub fn buffer(&self, handle: Handle<Memory>) -> Result<Borrowed<Memory>> {
         let memory = self.operand(handle)?;
-        ensure!(memory.image.is_none(), InvalidMemObject, "an image is given for a buffer");
+        memory.check_is_buffer()?;
         Ok(memory)
     }
 

@@ -44,7 +44,10 @@ fn kind_of(object_type: cl_mem_object_type, invalid: Code) -> Result<ImageKind> 
 }
 
 pub fn image_of(memory: &Memory) -> Result<&Image> {
-    memory.image.as_ref().ok_or_else(|| error!(InvalidMemObject, "a buffer is given for an image"))
+    memory
+        .image
+        .as_ref()
+        .ok_or_else(|| error!(InvalidMemObject, "the memory object is not an image"))
 }
 
 fn to_c(format: Format) -> cl_image_format {
@@ -176,7 +179,7 @@ fn create_view(
     declaration.flags = inherit_flags(declaration.flags, &parent)?;
     ensure!(host.is_null(), InvalidHostPtr, "a view of another object takes no host pointer");
     let layout = match (&parent.image, packed.kind) {
-        (None, ImageKind::D1Buffer | ImageKind::D2) => {
+        (None, ImageKind::D1Buffer | ImageKind::D2) if parent.pipe().is_none() => {
             description.given_layout(packed, true, Code::InvalidImageFormatDescriptor)?
         }
         (Some(image), ImageKind::D2)

@@ -2,6 +2,7 @@
 
 use super::image::image_of;
 use super::optional_info::max_sub_groups;
+use super::pipe::pipe_of;
 use super::pointers::Borrowed;
 use super::prelude::*;
 use super::reply::{create_all, unknown};
@@ -91,7 +92,7 @@ impl Given<'_> {
             return Ok((Argument::Buffer { address: 0, size: 0 }, None));
         }
         let buffer = self.object::<Memory>()?;
-        ensure!(buffer.image.is_none(), InvalidMemObject, "an image is given for a buffer");
+        buffer.check_is_buffer()?;
         Ok((Argument::Buffer { address: buffer.address, size: buffer.size }, Some(buffer)))
     }
 
@@ -112,6 +113,13 @@ impl Given<'_> {
         Ok((Argument::Image(image.value()), Some(memory)))
     }
 
+    fn pipe(&self) -> Result<Bound> {
+        let memory = self.object::<Memory>()?;
+        let pipe = pipe_of(&memory)?;
+        let (address, size) = (std::ptr::from_ref(pipe).expose_provenance(), size_of_val(pipe));
+        Ok((Argument::Buffer { address, size }, Some(memory)))
+    }
+
     fn bind(&self, kind: ParamKind) -> Result<Bound> {
         match kind {
             ParamKind::Number { size, .. } | ParamKind::Aggregate { size, .. } => {
@@ -120,6 +128,7 @@ impl Given<'_> {
             ParamKind::Pointer(Space::Local) => self.local(),
             ParamKind::Pointer(_) => self.buffer(),
             ParamKind::Image(kind, access) => self.image(kind, access),
+            ParamKind::Pipe(_) => self.pipe(),
             ParamKind::Sampler => Ok((Argument::Sampler(self.object::<Sampler>()?.bits), None)),
         }
     }
@@ -235,12 +244,17 @@ pub fn clGetKernelArgInfo(
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => reply.uint(match param.kind {
             ParamKind::Pointer(Space::Local) => CL_KERNEL_ARG_ADDRESS_LOCAL,
             ParamKind::Pointer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
-            ParamKind::Pointer(_) | ParamKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            ParamKind::Pointer(_) | ParamKind::Image(..) | ParamKind::Pipe(_) => {
+                CL_KERNEL_ARG_ADDRESS_GLOBAL
+            }
             _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
         }),
         CL_KERNEL_ARG_ACCESS_QUALIFIER => reply.uint(match param.kind {
-            ParamKind::Image(_, ImageAccess::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
-            ParamKind::Image(_, ImageAccess::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+            ParamKind::Image(_, ImageAccess::ReadOnly) | ParamKind::Pipe(ImageAccess::ReadOnly) => {
+                CL_KERNEL_ARG_ACCESS_READ_ONLY
+            }
+            ParamKind::Image(_, ImageAccess::WriteOnly)
+            | ParamKind::Pipe(ImageAccess::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
             ParamKind::Image(_, ImageAccess::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
             _ => CL_KERNEL_ARG_ACCESS_NONE,
         }),
@@ -249,6 +263,7 @@ pub fn clGetKernelArgInfo(
                 (param.is_const, CL_KERNEL_ARG_TYPE_CONST),
                 (param.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
                 (param.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
+                (matches!(param.kind, ParamKind::Pipe(_)), CL_KERNEL_ARG_TYPE_PIPE),
             ];
             reply.ulong(qualifiers.iter().filter(|it| it.0).map(|it| u64::from(it.1)).sum())
         }

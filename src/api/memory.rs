@@ -96,6 +96,7 @@ pub fn clGetMemObjectInfo(
     let reply = Reply::new(capacity, value, size);
     let is_shared = |address| memory.context.shared_memory.bytes_from(address).is_some();
     match query {
+        CL_MEM_TYPE if memory.pipe().is_some() => reply.uint(CL_MEM_OBJECT_PIPE),
         CL_MEM_TYPE => reply
             .uint(memory.image.as_ref().map_or(CL_MEM_OBJECT_BUFFER, |it| object_type(it.kind))),
         CL_MEM_FLAGS => reply.ulong(memory.flags),

@@ -19,6 +19,7 @@ pub mod kernel;
 pub mod kernel_commands;
 pub mod memory;
 mod optional_info;
+pub mod pipe;
 pub mod platform;
 pub mod pointers;
 pub mod program;

@@ -220,7 +220,9 @@ pub fn clGetProgramBuildInfo(
             Some(ProgramKind::Library) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
             Some(ProgramKind::Executable) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
         }),
-        CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => reply.size(0),
+        CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+            reply.size(build.compiled.map_or(0, |it| it.program.variable_bytes() as usize))
+        }
         _ => Err(unknown(query)),
     }
 }

@@ -10,6 +10,7 @@ pub mod ir;
 pub mod machine;
 pub mod opt;
 pub mod options;
+pub mod pipe;
 pub mod printf;
 pub mod program;
 pub mod target;

@@ -32,6 +32,8 @@ pub struct Options {
     pub argument_info: bool,
 }
 
+const VERSION_2: Version = (2, 0, 0);
+
 type Flag = fn(&mut Options) -> &mut bool;
 
 const FLAGS: [(&str, Flag); 7] = [
@@ -118,15 +120,23 @@ impl Options {
     }
 
     pub fn check_version(&self) -> Result<(), String> {
-        if LANGUAGE_VERSIONS.contains(&self.version) {
+        let mut accepted = [LANGUAGE_VERSIONS, &[VERSION_2]].concat();
+        if accepted.contains(&self.version) {
             return Ok(());
         }
-        let supported: Vec<_> = LANGUAGE_VERSIONS.iter().copied().map(spelled).collect();
+        accepted.sort_unstable();
+        let supported: Vec<_> = accepted.into_iter().map(spelled).collect();
         Err(format!(
             "-cl-std={} is not supported; use one of {}",
             spelled(self.version),
             supported.join(", ")
         ))
+    }
+
+    /// Whether the language has the generic address space, program-scope variables, C11 atomics,
+    /// pipes and the rest that came with OpenCL C 2.0.
+    pub fn has_version_2(&self) -> bool {
+        self.version >= VERSION_2
     }
 
     /// Whether `FP_CONTRACT` starts on.

@@ -34,6 +34,12 @@ impl Worker {
         self.arena.as_ref().map(Mapping::start)
     }
 
+    pub fn arena_holds(&self, address: usize) -> bool {
+        self.arena
+            .as_ref()
+            .is_some_and(|it| address.wrapping_sub(it.start().addr().get()) < it.size())
+    }
+
     /// # Safety
     /// Both ranges stay valid until `await_copies` returns.
     #[inline]

@@ -76,6 +76,9 @@ pub fn build() -> cl_icd_dispatch {
         image_commands {
             clEnqueueMapImage,
         }
+        pipe {
+            clCreatePipe, clGetPipeInfo,
+        }
         sampler {
             clCreateSampler, clCreateSamplerWithProperties, clRetainSampler, clReleaseSampler,
             clGetSamplerInfo,
@@ -105,7 +108,7 @@ pub fn build() -> cl_icd_dispatch {
             clEnqueueSVMMemFill,
         }
         absent {
-            clCreatePipe, clGetPipeInfo, clSetDefaultDeviceCommandQueue, clCreateProgramWithIL,
+            clSetDefaultDeviceCommandQueue, clCreateProgramWithIL,
             clSetProgramSpecializationConstant, clSetProgramReleaseCallback,
             clCreateProgramWithBuiltInKernels,
         }

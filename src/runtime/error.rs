@@ -58,6 +58,7 @@ codes! {
     InvalidLinkerOptions = CL_INVALID_LINKER_OPTIONS,
     InvalidMemObject = CL_INVALID_MEM_OBJECT,
     InvalidOperation = CL_INVALID_OPERATION,
+    InvalidPipeSize = CL_INVALID_PIPE_SIZE,
     InvalidPlatform = CL_INVALID_PLATFORM,
     InvalidProgram = CL_INVALID_PROGRAM,
     InvalidProgramExecutable = CL_INVALID_PROGRAM_EXECUTABLE,

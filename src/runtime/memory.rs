@@ -1,4 +1,4 @@
-//! Memory objects: buffers, sub-buffers and images.
+//! Memory objects: buffers, sub-buffers, images and pipes.
 //!
 //! Each is one range of the host's memory for its whole life, so maps and migrations move nothing.
 
@@ -8,6 +8,7 @@ use super::context::Context;
 use super::error::{Result, ensure, error};
 use super::image::Image;
 use super::object::{Header, object};
+use super::pipe::Pipe;
 use super::queue::{Queue, Request};
 use super::storage::Storage;
 use super::transfer::{Region, Transfer};
@@ -22,6 +23,7 @@ pub enum Backing {
     Host(usize),
     /// In another object, from an offset.
     Parent(Arc<Memory>, usize),
+    Pipe(Box<Pipe>),
 }
 
 /// What the application says of a new memory object.
@@ -59,6 +61,7 @@ impl Backing {
             Self::Own(storage) => storage.address(),
             Self::Host(address) => *address,
             Self::Parent(parent, offset) => parent.address + offset,
+            Self::Pipe(pipe) => pipe.ring_address(),
         }
     }
 }
@@ -100,6 +103,20 @@ impl Memory {
             Backing::Parent(parent, offset) => Some((parent, *offset)),
             _ => None,
         }
+    }
+
+    pub fn pipe(&self) -> Option<&Pipe> {
+        match &self.backing {
+            Backing::Pipe(pipe) => Some(pipe),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn check_is_buffer(&self) -> Result {
+        let is_buffer = self.image.is_none() && self.pipe().is_none();
+        ensure!(is_buffer, InvalidMemObject, "an image or a pipe is given for a buffer");
+        Ok(())
     }
 
     /// The application's memory that this object uses.

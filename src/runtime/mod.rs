@@ -15,6 +15,7 @@ pub mod kernel;
 pub mod launch;
 pub mod memory;
 pub mod object;
+pub mod pipe;
 pub mod platform;
 pub mod process;
 pub mod program;

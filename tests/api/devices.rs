@@ -68,7 +68,6 @@ fn uuids_tell_devices_apart_and_do_not_change() {
 fn missing_features_give_errors() {
     let session = session();
     let context = *session.context;
-    assert_eq!(create!(clCreatePipe(context, 0, 4, 4, null())), Err(CL_INVALID_OPERATION));
     assert_eq!(create!(clCreateFromGLBuffer(context, 0, 1)), Err(CL_INVALID_OPERATION));
     let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     let queue = |list: [u64; 3]| {

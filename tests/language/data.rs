@@ -17,6 +17,10 @@ fn sources(name: &str) -> Vec<(String, String)> {
     sources
 }
 
+fn options_of(source: &str) -> &str {
+    source.lines().next().and_then(|line| line.strip_prefix("// options:")).unwrap_or("")
+}
+
 /// As a Windows editor might save it.
 fn resaved(source: &str) -> Vec<u8> {
     [b"\xef\xbb\xbf/* gr\xf6\xdfe */", source.trim_end().replace('\n', "\r\n").as_bytes()].concat()
@@ -69,9 +73,8 @@ fn sources_give_the_values_that_they_state() {
     common::isolated(&[&[], &[("SANDHILL_SIMD", "interpret")]], || {
         let session = common::session();
         for (name, source) in sources("values") {
-            let own = source.lines().next().and_then(|line| line.strip_prefix("// options:"));
             let options =
-                format!("-Werror -I \"{}\" {}", folder("values").display(), own.unwrap_or(""));
+                format!("-Werror -I \"{}\" {}", folder("values").display(), options_of(&source));
             for text in [source.clone().into_bytes(), resaved(&source)] {
                 let program = session
                     .build(text, &options)
@@ -111,9 +114,10 @@ fn sources_draw_exactly_the_diagnostics_that_they_state() {
             .filter_map(|(number, line)| {
                 Some((number, line.split_once("// ")?.1.split_once(": ")?))
             })
+            .filter(|(_, (level, _))| *level != "options")
             .collect();
         for text in [source.clone().into_bytes(), resaved(&source)] {
-            let result = build(text, "");
+            let result = build(text, options_of(&source));
             assert_eq!(result.is_err(), source.contains("// error"), "{name}");
             let log = result.map_or_else(|failure| failure.log, |program| program.log);
             let found = entries(&log);

@@ -87,7 +87,7 @@ fn types_and_objects_have_limits() {
     assert_refused(&format!("typedef int t0; {records}"), "the depth of this type");
     assert_refused("typedef int huge[1L << 40][1L << 30];", "the size of this type");
     assert_refused("constant long far[] = {[0x7fffffffffffffff] = 1};", "the size of this type");
-    assert_refused("constant char sparse[1L << 32] = {1};", "all constant variables");
+    assert_refused("constant char sparse[1L << 32] = {1};", "all constant and global variables");
 }
 
 #[test]

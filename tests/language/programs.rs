@@ -38,7 +38,7 @@ fn bad_options_are_named() {
         ("-D", FailureKind::Options, "needs an operand"),
         ("-I \"open", FailureKind::Options, "unclosed quote"),
         ("-cl-std=1.1", FailureKind::Options, "not a version"),
-        ("-cl-std=CL2.0", FailureKind::Source, "CL2.0 is not supported"),
+        ("-cl-std=CL2.1", FailureKind::Source, "CL2.1 is not supported"),
     ] {
         let failure = build("", options).unwrap_err();
         assert!(failure.kind == kind && failure.log.contains(cause), "{options}: {failure:?}");

@@ -12,7 +12,9 @@ use crate::compiler::ir::{Access, Atomic, Op, Space};
 
 const WHOLE: &[Element] = &[Int, UInt, Long, ULong];
 const ANY: &[Element] = &[Int, UInt, Long, ULong, Float, Double];
-const OBJECT: Shape = Writes(&T, &[Space::Global, Space::Local]);
+const REAL: &[Element] = &[Float, Double];
+const OBJECT: Shape = Writes(&T, &[Space::Global, Space::Local, Space::Generic]);
+const GENERIC_OBJECT: Shape = Writes(&T, &[Space::Generic]);
 const GLOBAL_OBJECT: Shape = Writes(&T, &[Space::Global]);
 const LOCAL_OBJECT: Shape = Writes(&T, &[Space::Local]);
 const EXPECTED: Shape = Writes(&T, WRITABLE);
@@ -27,13 +29,23 @@ const fn row(
     signatures: &'static [&'static [Shape]],
     body: Body,
 ) -> Row {
-    Row { names, elements, widths: &[1], signatures, body }
+    Row::new(names, elements, body).typed(signatures).wide(&[1])
 }
 
 /// The table, given the operations that combine the old value with an operand (each as its name
-/// and its signed and unsigned form), and the other rows.
+/// and its signed and unsigned form), those of them that floats have, and the other rows.
 macro_rules! with_updates {
-    ($($name:literal $signed:ident $unsigned:ident),*; $($other:expr,)*) => {&[
+    ($($name:literal $signed:ident $unsigned:ident),*;
+     $($real_name:literal $real:expr),*; $($other:expr,)*) => {&[
+        $(
+            row(&[concat!("atomic_fetch_", $real_name)], REAL, UPDATE, General($real)),
+            row(
+                &[concat!("atomic_fetch_", $real_name, "_explicit")],
+                REAL,
+                EXPLICIT_UPDATE,
+                General($real),
+            ),
+        )*
         $(
             row(
                 &[
@@ -59,6 +71,10 @@ macro_rules! with_updates {
 pub const ROWS: &[Row] = with_updates! {
     "add" Add Add, "sub" Sub Sub, "and" And And, "or" Or Or, "xor" Xor Xor,
     "min" MinS MinU, "max" MaxS MaxU;
+    "add" |call| apply(call, Atomic::FAdd, &[call.args[1]]),
+    "sub" |call| apply(call, Atomic::FAdd, &[-call.args[1]]),
+    "min" |call| apply(call, Atomic::FMin, &[call.args[1]]),
+    "max" |call| apply(call, Atomic::FMax, &[call.args[1]]);
     row(&["atomic_inc", "atom_inc"], WHOLE, &[&[T, OBJECT]], General(|call| add(call, 1))),
     row(&["atomic_dec", "atom_dec"], WHOLE, &[&[T, OBJECT]], General(|call| add(call, -1))),
     row(&["atomic_xchg", "atom_xchg", "atomic_exchange"], ANY, UPDATE, General(exchange)),
@@ -87,7 +103,11 @@ pub const ROWS: &[Row] = with_updates! {
     row(
         &["atomic_compare_exchange_strong", "atomic_compare_exchange_weak"],
         ANY,
-        &[&[INT, GLOBAL_OBJECT, EXPECTED, T], &[INT, LOCAL_OBJECT, EXPECTED, T]],
+        &[
+            &[INT, GLOBAL_OBJECT, EXPECTED, T],
+            &[INT, LOCAL_OBJECT, EXPECTED, T],
+            &[INT, GENERIC_OBJECT, EXPECTED, T],
+        ],
         General(compare_exchange),
     ),
     row(
@@ -96,8 +116,10 @@ pub const ROWS: &[Row] = with_updates! {
         &[
             &[INT, GLOBAL_OBJECT, EXPECTED, T, INT, INT],
             &[INT, LOCAL_OBJECT, EXPECTED, T, INT, INT],
+            &[INT, GENERIC_OBJECT, EXPECTED, T, INT, INT],
             &[INT, GLOBAL_OBJECT, EXPECTED, T, INT, INT, INT],
             &[INT, LOCAL_OBJECT, EXPECTED, T, INT, INT, INT],
+            &[INT, GENERIC_OBJECT, EXPECTED, T, INT, INT, INT],
         ],
         General(compare_exchange),
     ),

@@ -3,18 +3,18 @@
 //! A work-group's values go through local memory to its first sub-group, which combines them between
 //! two barriers. So the order of float operations depends on the group's size alone.
 
-use super::Element::{self, Half, Int, UInt, ULong};
+use super::Element::{self, Int, UInt, ULong};
 use super::expr::V;
-use super::sub_group::{EXCHANGED, SIZE, computable, group_size, linear_id, pick, together};
+use super::sub_group::{SIZE, group_size, linear_id, pick, together};
 use super::table::Body::General;
 use super::table::Shape::T;
-use super::table::{self, Call, INT, INTEGERS, Pointer, Row, UINT};
+use super::table::{self, Call, INT, INTEGERS, NUMBERS, Pointer, Row, UINT};
 use super::work_item::ask;
 use crate::compiler::SUB_GROUP_SIZE;
 use crate::compiler::group::MAX_GROUP_SIZE;
-use crate::compiler::ir::{Binary, Cast, Collective, Op, Query, Space};
+use crate::compiler::ir::{Binary, Collective, Op, Query, Space};
 
-const WORDS: &[Element] = EXCHANGED.split_at(4).1;
+const WORDS: &[Element] = NUMBERS.split_at(4).1;
 const WORD_INTEGERS: &[Element] = INTEGERS.split_at(4).1;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,10 +64,10 @@ macro_rules! arithmetic {
 }
 
 pub const ARITHMETIC: &[Row] = arithmetic! {
-    "add" Add EXCHANGED, WORDS, "sub_group_non_uniform_" "sub_group_";
-    "min" Min EXCHANGED, WORDS, "sub_group_non_uniform_" "sub_group_";
-    "max" Max EXCHANGED, WORDS, "sub_group_non_uniform_" "sub_group_";
-    "mul" Mul EXCHANGED, WORDS, "sub_group_non_uniform_";
+    "add" Add NUMBERS, WORDS, "sub_group_non_uniform_" "sub_group_";
+    "min" Min NUMBERS, WORDS, "sub_group_non_uniform_" "sub_group_";
+    "max" Max NUMBERS, WORDS, "sub_group_non_uniform_" "sub_group_";
+    "mul" Mul NUMBERS, WORDS, "sub_group_non_uniform_";
     "and" And INTEGERS, WORD_INTEGERS, "sub_group_non_uniform_";
     "or" Or INTEGERS, WORD_INTEGERS, "sub_group_non_uniform_";
     "xor" Xor INTEGERS, WORD_INTEGERS, "sub_group_non_uniform_";
@@ -79,11 +79,14 @@ pub const ARITHMETIC: &[Row] = arithmetic! {
 pub const ROWS: &[Row] = &[
     row!(in_work_group, Reduce, All, &[Int], "work_group_all").typed(&[&[INT, INT]]),
     row!(in_work_group, Reduce, Any, &[Int], "work_group_any").typed(&[&[INT, INT]]),
-    Row::new(&["work_group_broadcast"], WORDS, General(broadcast)).wide(&[1]).typed(&[
-        &[T, T, table::SIZE],
-        &[T, T, table::SIZE, table::SIZE],
-        &[T, T, table::SIZE, table::SIZE, table::SIZE],
-    ]),
+    Row::new(&["work_group_broadcast"], WORDS, General(broadcast))
+        .wide(&[1])
+        .keeping_halves()
+        .typed(&[
+            &[T, T, table::SIZE],
+            &[T, T, table::SIZE, table::SIZE],
+            &[T, T, table::SIZE, table::SIZE, table::SIZE],
+        ]),
 ];
 
 impl Combine {
@@ -92,7 +95,7 @@ impl Combine {
         use Binary::*;
         let x = match self {
             Self::All | Self::Any | Self::Odd => x.constant(0).unless(x.ne(0), 1),
-            _ => computable(x),
+            _ => x,
         };
         let (least, most) = match x.is_float() {
             true => (x.constant(f64::NEG_INFINITY), x.constant(f64::INFINITY)),
@@ -114,14 +117,10 @@ impl Combine {
     }
 }
 
-fn as_result<'a>(call: &Call<'a>, x: V<'a>) -> V<'a> {
-    if call.result().element == Half { x.cast(Cast::FloatToHalf, Half) } else { x }
-}
-
 fn in_sub_group<'a>(call: &Call<'a>, combine: Combine, form: Form) -> V<'a> {
     let (op, x, neutral) = combine.prepare(call.args[0]);
     let reduce = |cluster: u8| together(Collective::Reduce(op, cluster), &[x, neutral]);
-    let result = match (form, call.args.get(1)) {
+    match (form, call.args.get(1)) {
         (Form::Reduce, None) => reduce(SUB_GROUP_SIZE),
         (Form::Reduce, Some(cluster)) => {
             let sizes = (0..=SUB_GROUP_SIZE.ilog2()).map(|power| (1 << power, 1 << power));
@@ -130,8 +129,7 @@ fn in_sub_group<'a>(call: &Call<'a>, combine: Combine, form: Form) -> V<'a> {
         _ => {
             together(Collective::Scan { op, is_exclusive: form == Form::Exclusive }, &[x, neutral])
         }
-    };
-    as_result(call, result)
+    }
 }
 
 /// Has every work-item leave `x` in an array, and the first sub-group then `work` on that. One more
@@ -164,10 +162,14 @@ fn broadcast<'a>(call: &Call<'a>) -> V<'a> {
     let source = ids.iter().rev().fold(call.emitter.constant(ULong, 0), |rows, &(d, &id)| {
         rows * ask(call.emitter, Query::LocalSize, d) + id
     });
-    let source = source.min(MAX_GROUP_SIZE as i64 - 1);
+    pick_in_group(call, call.args[0], source.min(MAX_GROUP_SIZE as i64 - 1))
+}
+
+/// The `x` of the work-item whose linear id is `source`.
+pub fn pick_in_group<'a>(call: &Call<'a>, x: V<'a>, source: V<'a>) -> V<'a> {
     let copy =
         |array: Pointer<'a>, shared: Pointer<'a>| shared.store(array.advanced(source).load(1));
-    through_first_sub_group(call, call.args[0], copy)[1].load(1)
+    through_first_sub_group(call, x, copy)[1].load(1)
 }
 
 fn in_work_group<'a>(call: &Call<'a>, combine: Combine, form: Form) -> V<'a> {
@@ -197,5 +199,5 @@ fn in_work_group<'a>(call: &Call<'a>, combine: Combine, form: Form) -> V<'a> {
         }
     };
     let [own, shared] = through_first_sub_group(call, x, work);
-    as_result(call, if form == Form::Reduce { shared } else { own }.load(1))
+    if form == Form::Reduce { shared } else { own }.load(1)
 }

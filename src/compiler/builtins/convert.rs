@@ -3,12 +3,12 @@
 //! The CPU always rounds to nearest. Another mode converts the result back, sees on which side of
 //! the operand it fell, and moves it by one step if need be.
 
-use super::Element::{self, Double, Float, Int};
+use super::Element::{self, Float, Half};
 use super::expr::V;
 use super::table::Body::General;
 use super::table::Shape::{Named, T};
 use super::table::{Call, NUMBERS, Row};
-use crate::compiler::ir::{Cast, Unary};
+use crate::compiler::ir::{HALF_SIGN, Unary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {
@@ -22,16 +22,19 @@ pub enum Rounding {
 }
 
 pub const ROWS: &[Row] = &[
-    Row::new(&["convert_%#~"], NUMBERS, General(convert)).typed(&[&[Named, T]]),
+    Row::new(&["convert_%#~"], NUMBERS, General(convert)).typed(&[&[Named, T]]).keeping_halves(),
     Row::new(&["convert_$#_sat~"], NUMBERS, General(convert_saturated)).typed(&[&[Named, T]]),
 ];
 
 fn convert<'a>(call: &Call<'a>) -> V<'a> {
     let (x, to) = (call.args[0], call.result().element);
-    if to.scalar().is_float() {
-        return to_float(x, to, call.rounding.unwrap_or(Rounding::Nearest));
+    let rounding = call.rounding.unwrap_or(Rounding::Nearest);
+    match to {
+        _ if x.element == to => x,
+        Half => to_half(x, rounding),
+        _ if to.is_float() => to_float(x.widened(), to, rounding),
+        _ => to_whole(x.widened(), call.rounding).to(to),
     }
-    to_whole(x, call.rounding).to(to)
 }
 
 fn convert_saturated<'a>(call: &Call<'a>) -> V<'a> {
@@ -102,16 +105,16 @@ pub fn redirect<'a>(
 
 /// The float for the low 16 bits of an integer.
 pub fn from_half(half: V) -> V {
-    half.cast(Cast::HalfToFloat, Float)
+    half.bits_as(Half).widened()
 }
 
-/// The bits of the half for a float or double.
 pub fn to_half(x: V, rounding: Rounding) -> V {
-    let x = if x.element == Double { to_float(x, Float, Rounding::Odd) } else { x };
-    let nearest = x.cast(Cast::FloatToHalf, Int);
+    // An integer that a float would round is too great for a half.
+    let x = if x.is_float() { x } else { x.to(Float) };
+    let nearest = x.to(Half);
     if rounding == Rounding::Nearest {
         return nearest;
     }
-    let back = from_half(nearest);
-    redirect(nearest, x.is_sign_set(), back.gt(x), back.lt(x), rounding)
+    let back = nearest.to(x.element);
+    redirect(nearest, nearest.ge(HALF_SIGN), back.gt(x), back.lt(x), rounding)
 }

@@ -126,8 +126,27 @@ impl<'a> V<'a> {
         self.emitter.value(element, |ir| ir.wrap(self.value, element.stored()))
     }
 
+    /// The float for a half, and any other value as it is.
+    pub fn widened(self) -> Self {
+        if self.element == Element::Half {
+            self.cast(Cast::HalfToFloat, Element::Float)
+        } else {
+            self
+        }
+    }
+
     /// What a cast gives in C.
     pub fn to(self, element: Element) -> Self {
+        match (self.element, element) {
+            (Element::Half, Element::Half) => return self,
+            (Element::Half, _) => return self.widened().to(element),
+            (_, Element::Half) => {
+                // An integer that a float would round is too great for a half.
+                let number = if self.is_float() { self } else { self.to(Element::Float) };
+                return self.emitter.value(element, |ir| ir.round_to_half(number.value));
+            }
+            _ => {}
+        }
         let (scalar, signed) = (element.scalar(), !self.element.is_unsigned());
         let is_narrow = |element: Element| element.bits() < 32;
         let converted = match (self.is_float(), scalar.is_float()) {

@@ -4,7 +4,7 @@
 //! inlined, so only the path for one of each remains. No access ever leaves the image: reads are
 //! clamped to it, and writes outside it are dropped.
 
-use super::Element::{self, Float, Int, Long, UInt, ULong};
+use super::Element::{self, Float, Half, Int, Long, UInt, ULong};
 use super::convert::{Rounding, from_half, saturate, to_half};
 use super::expr::V;
 use super::relational::pick;
@@ -85,9 +85,11 @@ const WRITES: &[&[Shape]] = writes!(D1, D1Buffer, D1Array, D2, D2Array, D3);
 
 pub const ROWS: &[Row] = &[
     Row::new(&["read_imagef"], &[Float], General(read)).typed(READS).wide(&[4]),
+    Row::new(&["read_imageh"], &[Half], General(read)).typed(READS).wide(&[4]),
     Row::new(&["read_imagei"], &[Int], General(read)).typed(READS).wide(&[4]),
     Row::new(&["read_imageui"], &[UInt], General(read)).typed(READS).wide(&[4]),
     Row::new(&["write_imagef"], &[Float], Effect(write)).typed(WRITES).wide(&[4]),
+    Row::new(&["write_imageh"], &[Half], Effect(write)).typed(WRITES).wide(&[4]),
     Row::new(&["write_imagei"], &[Int], Effect(write)).typed(WRITES).wide(&[4]),
     Row::new(&["write_imageui"], &[UInt], Effect(write)).typed(WRITES).wide(&[4]),
     query!("get_image_width", INT, |image| image.extent(0)),

@@ -56,7 +56,7 @@ fn extreme(x: V) -> V {
     greatest.unless(x.lt(0), !greatest)
 }
 
-fn add_sat<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
+pub fn add_sat<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
     if is_narrow(x) {
         saturate(x + y)
     } else if x.element.is_unsigned() {

@@ -6,7 +6,9 @@
 //! Each family has a table with one row per built-in, whose definition serves every type and width.
 //! Definitions are Rust code that emits IR, written with the operators of `expr`.
 
+mod address_space;
 mod atomic;
+mod bits;
 mod collective;
 mod convert;
 mod emit;
@@ -15,6 +17,7 @@ mod geometric;
 mod image;
 mod integer;
 mod math;
+mod pipe;
 mod relational;
 mod sub_group;
 mod table;
@@ -31,7 +34,7 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 use table::{Row, Suffixes};
 
-const FAMILIES: [&[Row]; 12] = [
+const FAMILIES: &[&[Row]] = &[
     work_item::ROWS,
     integer::ROWS,
     math::ROWS,
@@ -44,6 +47,9 @@ const FAMILIES: [&[Row]; 12] = [
     sub_group::ROWS,
     collective::ROWS,
     collective::ARITHMETIC,
+    bits::ROWS,
+    address_space::ROWS,
+    pipe::ROWS,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -68,8 +74,8 @@ pub struct Number {
     pub lanes: u8,
 }
 
-/// A type in a built-in's signature. In the IR, a sampler is an `I32`; an event, an image and a
-/// pointer are `I64`.
+/// A type in a built-in's signature. In the IR, a sampler is an `I32`; an event, an image, a
+/// pipe, a reservation and a pointer are `I64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ty {
     Void,
@@ -84,6 +90,9 @@ pub enum Ty {
     EventPointer,
     Image(ImageKind, ImageAccess),
     Sampler,
+    /// Of any packet type.
+    Pipe(ImageAccess),
+    Reservation,
 }
 
 #[derive(Clone, Debug)]
@@ -138,7 +147,7 @@ pub fn define_for(wanted: &Symbol, features: Features) -> Option<Module> {
 
 /// The name of every built-in.
 pub fn names() -> Vec<String> {
-    let mut names: Vec<_> = FAMILIES.into_iter().flatten().flat_map(Row::spellings).collect();
+    let mut names: Vec<_> = FAMILIES.iter().copied().flatten().flat_map(Row::spellings).collect();
     names.sort();
     names.dedup();
     names
@@ -149,7 +158,7 @@ const MARK: &str = "@";
 const RELAXED_MARK: &str = "@relaxed.";
 
 fn rows_named(name: &str) -> impl Iterator<Item = (&'static Row, Suffixes)> {
-    FAMILIES.into_iter().flatten().filter_map(move |row| Some((row, row.matches(name)?)))
+    FAMILIES.iter().copied().flatten().filter_map(move |row| Some((row, row.matches(name)?)))
 }
 
 impl Element {
@@ -186,6 +195,10 @@ impl Element {
         8 * self.stored().lane_bytes(Type::new(self.scalar(), 1))
     }
 
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::Half | Self::Float | Self::Double)
+    }
+
     pub const fn is_unsigned(self) -> bool {
         matches!(self, Self::UChar | Self::UShort | Self::UInt | Self::ULong)
     }
@@ -208,7 +221,7 @@ impl Ty {
             Self::Void => Type::VOID,
             Self::Number(number) => Type::new(number.element.scalar(), number.lanes),
             Self::Sampler => Type::I32,
-            Self::Pointer { .. } | Self::Event | Self::EventPointer | Self::Image(..) => Type::I64,
+            _ => Type::I64,
         }
     }
 }

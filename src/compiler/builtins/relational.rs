@@ -28,20 +28,27 @@ pub const ROWS: &[Row] = &[
     test(&["isfinite"], One(|x| x.is_finite())),
     test(&["isinf"], One(|x| x.is_infinite())),
     test(&["isnan"], One(|x| x.is_nan())),
-    test(&["isnormal"], One(|x| x.is_finite() & x.abs().ge(x.format().least_normal()))),
+    test(&["isnormal"], One(isnormal)).keeping_halves(),
     test(&["signbit"], One(|x| x.is_sign_set())),
     summary(&["any"], One(|x| x.reduce(|a, b| a | b).lt(0))),
     summary(&["all"], One(|x| x.reduce(|a, b| a & b).lt(0))),
-    Row::new(&["bitselect"], NUMBERS, Three(bitselect)),
+    Row::new(&["bitselect"], NUMBERS, Three(bitselect)).keeping_halves(),
     Row::new(&["select"], NUMBERS, Three(select))
-        .typed(&[&[T, T, T, Signed], &[T, T, T, Unsigned]]),
+        .typed(&[&[T, T, T, Signed], &[T, T, T, Unsigned]])
+        .keeping_halves(),
     Row::new(&["shuffle"], NUMBERS, General(shuffle))
         .typed(&[&[T, Shuffled, Unsigned]])
-        .wide(&[2, 4, 8, 16]),
+        .wide(&[2, 4, 8, 16])
+        .keeping_halves(),
     Row::new(&["shuffle2"], NUMBERS, General(shuffle))
         .typed(&[&[T, Shuffled, Shuffled, Unsigned]])
-        .wide(&[2, 4, 8, 16]),
+        .wide(&[2, 4, 8, 16])
+        .keeping_halves(),
 ];
+
+fn isnormal(x: V) -> V {
+    x.widened().is_finite() & x.widened().abs().ge(x.format().least_normal())
+}
 
 fn bitselect<'a>(a: V<'a>, b: V<'a>, mask: V<'a>) -> V<'a> {
     (a.bits() ^ ((a.bits() ^ b.bits()) & mask.bits())).bits_as(a.element)

@@ -1,22 +1,18 @@
 //! Sub-group queries, votes, ballots and shuffles. Arithmetic across work-items is in `collective`.
 
-use super::Element::{self, Int, UInt};
+use super::Element::{Int, UInt};
 use super::emit::{Emitter, values};
 use super::expr::V;
 use super::table::Body::{Effect, General};
 use super::table::Shape::T;
-use super::table::{Call, INT, Row, Shape, UINT, VOID, number};
+use super::table::{Call, INT, NUMBERS, Row, Shape, UINT, VOID, number};
 use super::work_item::{ask, local_linear_id};
 use crate::compiler::SUB_GROUP_SIZE;
-use crate::compiler::ir::{Cast, Collective, Op, Query, Type, Unary};
+use crate::compiler::ir::{Collective, Op, Query, Type, Unary};
 
 pub const SIZE: i64 = SUB_GROUP_SIZE as i64;
 const EVERYONE: i64 = (1 << SIZE) - 1;
 
-pub const EXCHANGED: &[Element] = {
-    use Element::*;
-    &[Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double]
-};
 const BALLOT: Shape = number(UInt, 4);
 
 type Definition = for<'a> fn(&Call<'a>) -> V<'a>;
@@ -38,7 +34,7 @@ const fn count(names: &'static [&'static str], body: Definition) -> Row {
 }
 
 const fn shuffle(names: &'static [&'static str], body: Definition) -> Row {
-    Row::new(names, EXCHANGED, General(body)).typed(&[&[T, T, UINT]]).wide(&[1])
+    Row::new(names, NUMBERS, General(body)).typed(&[&[T, T, UINT]]).wide(&[1]).keeping_halves()
 }
 
 pub const ROWS: &[Row] = &[
@@ -61,7 +57,7 @@ pub const ROWS: &[Row] = &[
     vote(&["sub_group_any", "sub_group_non_uniform_any"], |call| ballot(call.args[0].ne(0)).ne(0)),
     Row::fixed(&["sub_group_elect"], &[&[INT]], General(|call| place(call).eq(first(call)))),
     shuffle(&["sub_group_non_uniform_all_equal"], |call| {
-        let own = computable(call.args[0]);
+        let own = call.args[0].widened();
         ballot(own.ne(pick(own, first(call)))).eq(0)
     })
     .typed(&[&[INT, T]]),
@@ -94,10 +90,11 @@ pub const ROWS: &[Row] = &[
     mask(&["get_sub_group_lt_mask"], |call| padded(own_bit(call) - 1)),
     Row::new(
         &["sub_group_broadcast", "sub_group_non_uniform_broadcast", "sub_group_shuffle"],
-        EXCHANGED,
+        NUMBERS,
         General(|call| pick(call.args[0], call.args[1])),
     )
-    .typed(&[&[T, T, UINT]]),
+    .typed(&[&[T, T, UINT]])
+    .keeping_halves(),
     shuffle(&["sub_group_broadcast_first"], |call| pick(call.args[0], first(call)))
         .typed(&[&[T, T]]),
     shuffle(&["sub_group_shuffle_xor"], |call| pick(call.args[0], place(call) ^ call.args[1])),
@@ -111,16 +108,11 @@ pub const ROWS: &[Row] = &[
     .typed(&[&[T, T, INT, UINT]]),
 ];
 
-/// A half as a float, and anything else as it is.
-pub fn computable(x: V) -> V {
-    if x.element == Element::Half { x.cast(Cast::HalfToFloat, Element::Float) } else { x }
-}
-
 pub fn linear_id<'a>(call: &Call<'a>) -> V<'a> {
     local_linear_id(call).to(UInt)
 }
 
-fn place<'a>(call: &Call<'a>) -> V<'a> {
+pub fn place<'a>(call: &Call<'a>) -> V<'a> {
     linear_id(call) & (SIZE - 1)
 }
 

@@ -6,10 +6,10 @@ use super::emit::{Emitter, Options};
 use super::expr::V;
 use super::{Element, Number, Overload, Ty};
 use crate::compiler::ir::{Access, Module, Space, Symbol};
-use Element::{Char, Double, Float, Int, Long, Short, UChar, UInt, ULong, UShort};
+use Element::{Char, Double, Float, Half, Int, Long, Short, UChar, UInt, ULong, UShort};
 
 pub const NUMBERS: &[Element] =
-    &[Char, UChar, Short, UShort, Int, UInt, Long, ULong, Float, Double];
+    &[Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double];
 /// By size, the signed one first.
 pub const INTEGERS: &[Element] = NUMBERS.split_at(8).0;
 pub const FLOATS: &[Element] = NUMBERS.split_at(8).1;
@@ -17,8 +17,9 @@ pub const FLOATS: &[Element] = NUMBERS.split_at(8).1;
 pub const WIDTHS: &[u8] = &[1, 2, 3, 4, 8, 16];
 pub const VECTORS: &[u8] = WIDTHS.split_at(1).1;
 
-pub const WRITABLE: &[Space] = &[Space::Private, Space::Global, Space::Local];
-pub const READABLE: &[Space] = &[Space::Private, Space::Global, Space::Local, Space::Constant];
+pub const READABLE: &[Space] =
+    &[Space::Private, Space::Global, Space::Local, Space::Generic, Space::Constant];
+pub const WRITABLE: &[Space] = READABLE.split_at(4).0;
 
 /// A type in a signature, in terms of the generic type that the row is instantiated with.
 #[derive(Clone, Copy)]
@@ -197,7 +198,9 @@ impl<'a> Pointer<'a> {
         emitter.value(element, |ir| ir.load(ty, self.access, self.address.value))
     }
 
+    /// A float is rounded if this points to halves.
     pub fn store(self, stored: V<'a>) {
+        let stored = if self.to.element == Half { stored.to(Half) } else { stored };
         self.address.emitter.with(|ir| ir.store(self.access, self.address.value, stored.value));
     }
 }
@@ -227,6 +230,9 @@ pub struct Row {
     /// Each signature is its result, followed by its parameters.
     pub signatures: &'static [&'static [Shape]],
     pub body: Body,
+    /// The body takes and gives halves as they are. Otherwise it sees floats in their place, and
+    /// its result is rounded.
+    pub keeps_halves: bool,
 }
 
 impl Row {
@@ -242,7 +248,7 @@ impl Row {
             Body::Three(_) => &[&[T, T, T, T]],
             _ => &[&[T, T]],
         };
-        Self { names, elements, widths: WIDTHS, signatures, body }
+        Self { names, elements, widths: WIDTHS, signatures, body, keeps_halves: false }
     }
 
     /// A row with no generic type.
@@ -251,7 +257,7 @@ impl Row {
         signatures: &'static [&'static [Shape]],
         body: Body,
     ) -> Self {
-        Self { names, elements: &[Int], widths: &[1], signatures, body }
+        Self { names, elements: &[Int], widths: &[1], signatures, body, keeps_halves: false }
     }
 
     pub const fn typed(self, signatures: &'static [&'static [Shape]]) -> Self {
@@ -260,6 +266,10 @@ impl Row {
 
     pub const fn wide(self, widths: &'static [u8]) -> Self {
         Self { widths, ..self }
+    }
+
+    pub const fn keeping_halves(self) -> Self {
+        Self { keeps_halves: true, ..self }
     }
 
     pub fn matches(&self, name: &str) -> Option<Suffixes> {
@@ -297,6 +307,20 @@ impl Row {
         found
     }
 
+    /// The signature that the body works with.
+    fn as_seen(&self, overload: &Overload) -> Overload {
+        let seen = |&ty: &Ty| match ty {
+            Ty::Number(Number { element: Half, lanes }) if !self.keeps_halves => {
+                Ty::Number(Number { element: Float, lanes })
+            }
+            _ => ty,
+        };
+        Overload {
+            params: overload.params.iter().map(seen).collect(),
+            result: seen(&overload.result),
+        }
+    }
+
     pub fn define(
         &self,
         symbol: &Symbol,
@@ -304,10 +328,15 @@ impl Row {
         suffixes: Suffixes,
         options: Options,
     ) -> Module {
-        Emitter::define(symbol, overload, options, |emitter, args| {
+        let seen = self.as_seen(overload);
+        // The specification relaxes no bound for halves.
+        let relaxed = options.relaxed && seen.params == overload.params;
+        Emitter::define(symbol, overload, Options { relaxed, ..options }, |emitter, mut args| {
+            if !self.keeps_halves {
+                args.iter_mut().for_each(|arg| *arg = arg.widened());
+            }
             let widest = args.iter().map(|arg| arg.lanes()).max().unwrap_or(1);
-            let call =
-                Call { emitter, args, overload: overload.clone(), rounding: suffixes.rounding };
+            let call = Call { emitter, args, overload: seen, rounding: suffixes.rounding };
             let arg = |index: usize| call.args[index].splat(widest);
             let result = match self.body {
                 Body::One(body) => body(arg(0)),
@@ -324,6 +353,7 @@ impl Row {
                     let zero = emitter.constant(element, 0).splat(lanes);
                     zero.unless(result, if lanes == 1 { 1 } else { -1 })
                 }
+                Ty::Number(Number { element: Half, .. }) if result.is_float() => result.to(Half),
                 Ty::Number(Number { element, .. }) => result.wrapped_to(element),
                 _ => result,
             })

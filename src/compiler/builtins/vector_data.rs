@@ -1,12 +1,12 @@
 //! Loads and stores of vectors through pointers to their elements, and of floats as halves.
 
-use super::Element::{Float, Half};
+use super::Element::{Double, Float, Half};
 use super::convert::{Rounding, from_half, to_half};
 use super::expr::V;
 use super::table::Body::{Effect, General};
 use super::table::Shape::{Lane, Reads, T, Writes};
 use super::table::{
-    Call, FLOATS, NUMBERS, Pointer, READABLE, Row, SIZE, Shape, VECTORS, VOID, WRITABLE, number,
+    Call, NUMBERS, Pointer, READABLE, Row, SIZE, Shape, VECTORS, VOID, WRITABLE, number,
 };
 
 const HALF: Shape = number(Half, 1);
@@ -16,18 +16,28 @@ const STORE_HALF: &[&[Shape]] = &[&[VOID, T, SIZE, Writes(&HALF, WRITABLE)]];
 pub const ROWS: &[Row] = &[
     Row::new(&["vload#"], NUMBERS, General(|call| load(call, Spacing::Packed)))
         .typed(&[&[T, SIZE, Reads(&Lane, READABLE)]])
-        .wide(VECTORS),
+        .wide(VECTORS)
+        .keeping_halves(),
     Row::new(&["vstore#"], NUMBERS, Effect(|call| store(call, call.args[0], Spacing::Packed)))
         .typed(&[&[VOID, T, SIZE, Writes(&Lane, WRITABLE)]])
-        .wide(VECTORS),
+        .wide(VECTORS)
+        .keeping_halves(),
     Row::new(&["vload_half#"], &[Float], General(|call| from_half(load(call, Spacing::Packed))))
         .typed(LOAD_HALF),
     Row::new(&["vloada_half#"], &[Float], General(|call| from_half(load(call, Spacing::Aligned))))
         .typed(LOAD_HALF),
-    Row::new(&["vstore_half#~"], FLOATS, Effect(|call| store_half(call, Spacing::Packed)))
-        .typed(STORE_HALF),
-    Row::new(&["vstorea_half#~"], FLOATS, Effect(|call| store_half(call, Spacing::Aligned)))
-        .typed(STORE_HALF),
+    Row::new(
+        &["vstore_half#~"],
+        &[Float, Double],
+        Effect(|call| store_half(call, Spacing::Packed)),
+    )
+    .typed(STORE_HALF),
+    Row::new(
+        &["vstorea_half#~"],
+        &[Float, Double],
+        Effect(|call| store_half(call, Spacing::Aligned)),
+    )
+    .typed(STORE_HALF),
 ];
 
 #[derive(Clone, Copy)]

@@ -12,7 +12,8 @@ const BY_DIMENSION: &[&[Shape]] = &[&[SIZE, UINT]];
 const EVENT: Shape = Fixed(Ty::Event);
 const GLOBAL: &[Space] = &[Space::Global];
 const LOCAL: &[Space] = &[Space::Local];
-const LOCAL_MEMORY_FENCE: i64 = 1;
+pub const LOCAL_MEMORY_FENCE: i64 = 1;
+pub const GLOBAL_MEMORY_FENCE: i64 = 2;
 
 /// A row for a query, with the value that it has in dimensions past the third.
 macro_rules! dimensional {

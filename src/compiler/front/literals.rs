@@ -1,7 +1,7 @@
 //! The values of number, character and string literals, from their spellings.
 
 use crate::compiler::builtins::Element;
-use rustc_apfloat::ieee::{Double, Single};
+use rustc_apfloat::ieee::{Double, Half, Single};
 use rustc_apfloat::{Float, Round};
 
 /// What is wrong with a literal.
@@ -61,26 +61,33 @@ impl Integer {
     }
 }
 
+/// Reading a half takes time that grows with the square of this.
+const MOST_HALF_DIGITS: usize = 1024;
+
 /// The type and bits of a floating literal; `plain` is the type of one without a suffix.
 pub fn float(spelling: &[u8], plain: Element) -> Result<(Element, u64), Problem> {
     const INVALID: Problem = "invalid floating literal";
     let (element, digits) = match spelling {
         [digits @ .., b'f' | b'F'] => (Element::Float, digits),
         [digits @ .., b'l' | b'L'] => (Element::Double, digits),
-        [.., b'h' | b'H'] => return Err("half literals need the cl_khr_fp16 extension"),
+        [digits @ .., b'h' | b'H'] => (Element::Half, digits),
         digits => (plain, digits),
     };
     let text = str::from_utf8(digits).map_err(|_| INVALID)?;
     let bits = match (hex_digits(digits).is_some(), element) {
-        (true, Element::Float) => hex_float::<Single>(text),
-        (true, _) => hex_float::<Double>(text),
+        (_, Element::Half) if text.len() > MOST_HALF_DIGITS => {
+            return Err("this half literal has over 1024 characters");
+        }
+        (_, Element::Half) => rounded::<Half>(text),
+        (true, Element::Float) => rounded::<Single>(text),
+        (true, _) => rounded::<Double>(text),
         (false, Element::Float) => text.parse::<f32>().ok().map(|it| it.to_bits().into()),
         (false, _) => text.parse::<f64>().ok().map(f64::to_bits),
     };
     Ok((element, bits.ok_or(INVALID)?))
 }
 
-fn hex_float<F: Float>(text: &str) -> Option<u64> {
+fn rounded<F: Float>(text: &str) -> Option<u64> {
     F::from_str_r(text, Round::NearestTiesToEven).ok().map(|it| it.value.to_bits() as u64)
 }
 

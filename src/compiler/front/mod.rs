@@ -76,7 +76,12 @@ pub fn compile(input: &Input, options: &Options) -> Result<Output, String> {
     }
     limits::with_stack(|| {
         let log = Log::new(options.warnings);
-        let mut cx = Context { options, names: Names::new(), sources: Sources::default(), log };
+        let mut cx = Context {
+            options,
+            names: Names::new(options.has_version_2()),
+            sources: Sources::default(),
+            log,
+        };
         let result = cx.run(input);
         let log = cx.log.render(&cx.sources);
         match result {

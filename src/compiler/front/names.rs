@@ -21,15 +21,18 @@ pub struct Names {
     bytes: Vec<u8>,
     entries: PrimaryMap<Name, Entry>,
     table: HashTable<Name>,
+    /// The keywords of OpenCL C 2.0 are reserved.
+    has_version_2: bool,
 }
 
 impl Names {
     /// The default name is the empty one.
-    pub fn new() -> Self {
+    pub fn new(has_version_2: bool) -> Self {
         let mut names = Self {
             bytes: Vec::with_capacity(1024),
             entries: PrimaryMap::with_capacity(112),
             table: HashTable::with_capacity(112),
+            has_version_2,
         };
         names.intern(b"");
         names
@@ -40,10 +43,11 @@ impl Names {
         if let Some(&known) = self.table.find(key, |&name| self.bytes(name) == spelling) {
             return known;
         }
-        let Self { bytes, entries, table } = self;
+        let Self { bytes, entries, table, has_version_2 } = self;
         let start = bytes.len() as u32;
         bytes.extend_from_slice(spelling);
-        let keyword = Keyword::spelled(spelling);
+        let is_free = !*has_version_2 && matches!(spelling, b"generic" | b"pipe");
+        let keyword = Keyword::spelled(spelling).filter(|_| !is_free);
         let name = entries.push(Entry { start, end: bytes.len() as u32, keyword });
         table.insert_unique(key, name, |&name| hash(entries[name].within(bytes)));
         name

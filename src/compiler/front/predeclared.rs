@@ -4,6 +4,7 @@ use super::types::Type;
 use crate::compiler::builtins::{Element, Number};
 use crate::compiler::image::{self, Addressing};
 use crate::compiler::options::Options;
+use crate::compiler::pipe::NO_RESERVATION;
 use crate::compiler::program::{ImageAccess, ImageKind};
 
 const ELEMENTS: [Element; 11] = {
@@ -69,6 +70,21 @@ const CHANNEL_TYPES: (u64, &[&str]) = (
     ],
 );
 
+/// The name belongs to device-side enqueue, which the device lacks.
+pub fn needs_device_enqueue(name: &str) -> bool {
+    const NAMES: [&str; 8] = [
+        "queue_t",
+        "clk_event_t",
+        "ndrange_t",
+        "kernel_enqueue_flags_t",
+        "enqueue_kernel",
+        "enqueue_marker",
+        "get_default_queue",
+        "create_user_event",
+    ];
+    NAMES.contains(&name) || name.starts_with("ndrange_") || name.starts_with("CLK_ENQUEUE_")
+}
+
 /// The integer types whose size the host cannot know.
 pub fn address_sized(name: &str) -> Option<Element> {
     match name {
@@ -91,12 +107,13 @@ pub fn number(name: &str) -> Option<Number> {
 }
 
 pub fn ty(name: &str, options: &Options) -> Option<Type> {
-    let has_atomics = options.version >= (3, 0, 0);
+    let has_atomics = options.has_version_2();
     Some(match name {
         "sampler_t" => Type::Sampler,
         "event_t" => Type::Event,
         "cl_mem_fence_flags" => Type::UINT,
         "memory_order" | "memory_scope" if has_atomics => Type::INT,
+        "reserve_id_t" if options.has_version_2() => Type::Reservation,
         "atomic_flag" if has_atomics => Type::Atomic(Element::Int),
         _ if has_atomics && let Some(plain) = name.strip_prefix("atomic_") => Type::Atomic(
             number(plain).filter(|it| it.lanes == 1 && it.element.bits() >= 32)?.element,
@@ -114,8 +131,9 @@ pub fn constant(name: &str, options: &Options) -> Option<(Type, u64)> {
         "INFINITY" | "HUGE_VALF" => (Type::FLOAT, f32::INFINITY.to_bits().into()),
         "NAN" => (Type::FLOAT, 0x7fc0_0000),
         "HUGE_VAL" => (Type::DOUBLE, f64::INFINITY.to_bits()),
+        "CLK_NULL_RESERVE_ID" if options.has_version_2() => (Type::Reservation, NO_RESERVATION),
         "true" | "false" => (Type::Bool, (name == "true").into()),
-        _ if name.starts_with("memory_") && options.version >= (3, 0, 0) => {
+        _ if name.starts_with("memory_") && options.has_version_2() => {
             (Type::INT, enumerator(name)?)
         }
         _ => (Type::INT, integer(name)?.into()),
@@ -124,7 +142,7 @@ pub fn constant(name: &str, options: &Options) -> Option<(Type, u64)> {
 
 /// The specification calls this constant a macro, so `#ifdef` finds it.
 pub fn is_macro(name: &str) -> bool {
-    matches!(name, "INFINITY" | "HUGE_VALF" | "NAN" | "HUGE_VAL")
+    matches!(name, "INFINITY" | "HUGE_VALF" | "NAN" | "HUGE_VAL" | "CLK_NULL_RESERVE_ID")
         || name.starts_with("CLK_") && integer(name).is_some()
 }
 

@@ -142,7 +142,7 @@ keywords! {
     Const b"const" b"__const" b"__const__", Volatile b"volatile" b"__volatile" b"__volatile__",
     Restrict b"restrict" b"__restrict" b"__restrict__",
     Global b"global" b"__global", Local b"local" b"__local", Constant b"constant" b"__constant",
-    Private b"private" b"__private", GenericSpace b"__generic",
+    Private b"private" b"__private", GenericSpace b"generic" b"__generic", Pipe b"pipe",
     ReadOnly b"read_only" b"__read_only", WriteOnly b"write_only" b"__write_only",
     ReadWrite b"read_write" b"__read_write",
     Typedef b"typedef", Extern b"extern", Static b"static", Automatic b"auto" b"register",

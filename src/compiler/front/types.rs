@@ -34,6 +34,10 @@ pub enum Type {
     Sampler,
     Event,
     Atomic(Element),
+    /// With the type of a pointer to its packets.
+    Pipe(PointerId, ImageAccess),
+    /// `reserve_id_t`.
+    Reservation,
 }
 
 /// An array's qualifiers are those of its elements.
@@ -138,7 +142,16 @@ impl Type {
 
     /// Has floating lanes.
     pub fn is_float(self) -> bool {
-        matches!(self.element(), Some(Element::Half | Element::Float | Element::Double))
+        self.element().is_some_and(Element::is_float)
+    }
+
+    pub fn is_half(self) -> bool {
+        self.element() == Some(Element::Half)
+    }
+
+    /// A handle that the host makes, and that only parameters or samplers' variables can hold.
+    pub fn is_opaque(self) -> bool {
+        matches!(self, Self::Image(..) | Self::Sampler | Self::Pipe(..))
     }
 
     /// A `bool`, or a scalar or vector of numbers.
@@ -229,6 +242,20 @@ impl Types {
         Type::Pointer(
             *self.pointer_ids.entry(to).or_insert_with(|| self.pointers.push((to, depth))),
         )
+    }
+
+    pub fn pipe_of(&mut self, packet: Type) -> Type {
+        let Type::Pointer(id) = self.pointer(packet.into()) else {
+            unreachable!("it is a pointer")
+        };
+        Type::Pipe(id, ImageAccess::ReadOnly)
+    }
+
+    pub fn packet(&self, ty: Type) -> Option<Type> {
+        match ty {
+            Type::Pipe(id, _) => Some(self.pointers[id].0.ty),
+            _ => None,
+        }
     }
 
     pub fn pointee(&self, ty: Type) -> Option<Qualified> {
@@ -349,18 +376,25 @@ impl Types {
                 format!("{} {tag}", if is_union { "union" } else { "struct" })
             }
             Type::Image(kind, access) => {
-                let access = match access {
-                    ImageAccess::ReadOnly => "read_only",
-                    ImageAccess::WriteOnly => "write_only",
-                    ImageAccess::ReadWrite => "read_write",
-                };
                 let name = IMAGES.iter().find(|(_, named)| *named == kind).map_or("", |it| it.0);
-                format!("{access} {name}")
+                format!("{} {name}", access_name(access))
             }
+            Type::Pipe(id, access) => {
+                format!("{} pipe {}", access_name(access), self.show(self.pointers[id].0.ty, names))
+            }
+            Type::Reservation => "reserve_id_t".into(),
             Type::Sampler => "sampler_t".into(),
             Type::Event => "event_t".into(),
             Type::Atomic(element) => format!("atomic_{}", element.name()),
         }
+    }
+}
+
+fn access_name(access: ImageAccess) -> &'static str {
+    match access {
+        ImageAccess::ReadOnly => "read_only",
+        ImageAccess::WriteOnly => "write_only",
+        ImageAccess::ReadWrite => "read_write",
     }
 }
 

@@ -98,6 +98,7 @@ pub struct Coalescer<'a> {
     plan: Plan,
     called: FxHashSet<Symbol>,
     pointers: Vec<usize>,
+    spaces: Vec<Space>,
 }
 
 impl<'a> Coalescer<'a> {
@@ -119,7 +120,8 @@ impl<'a> Coalescer<'a> {
         let mut pointers = item::pointer_params(kernel);
         // Regions take the address of the group's state after the kernel's parameters.
         pointers.extend([Input::Arena.index(), Input::COUNT + kernel.params.len()]);
-        Ok(Self { library, kernel, spec, plan, called, pointers })
+        let spaces = kernel.params.iter().map(|param| param.kind.space()).collect();
+        Ok(Self { library, kernel, spec, plan, called, pointers, spaces })
     }
 
     fn optimiser(&self) -> Optimiser<'_> {
@@ -130,6 +132,7 @@ impl<'a> Coalescer<'a> {
         Optimiser {
             library: self.library,
             pointers: &self.pointers,
+            spaces: &self.spaces,
             pointers_are_disjoint: self.spec.disjoint_buffers,
             unroll,
         }
@@ -310,7 +313,7 @@ impl<'a> Coalescer<'a> {
                     let mut callee =
                         Inliner { library: self.library, called: &self.called, query: &query }
                             .called_form(&name);
-                    Optimiser { pointers: &[], ..self.optimiser() }.run(&mut callee);
+                    Optimiser { pointers: &[], spaces: &[], ..self.optimiser() }.run(&mut callee);
                     functions.push(callee);
                 }
             }

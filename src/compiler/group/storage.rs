@@ -3,7 +3,7 @@
 use super::item::Input;
 use super::spec::{ROW_ALIGNMENT, Spec};
 use crate::compiler::ir::{Binary, Builder, Cast, Cfg, Function, Op, Query, Scalar, Slot, Space};
-use crate::compiler::ir::{Symbol, Value};
+use crate::compiler::ir::{Service, Symbol, Value};
 use crate::compiler::opt::alias::Objects;
 use crate::compiler::opt::copy::{Replace, rewrite};
 use crate::compiler::opt::library::Library;
@@ -121,6 +121,7 @@ impl Placement<'_> {
         for (slot, usage) in usages.iter().filter(|(_, usage)| usage.span.is_some()) {
             homes[slot] = Some(self.home(function, &cfg, slot, usage, arena));
         }
+        let private_end = arena.end.next_multiple_of(CACHE_LINE) as i64;
         let mut locals = FxHashMap::<Symbol, i64>::default();
         let change = |b: &mut Builder, value: Value, args: &[Value]| match function[value].op {
             Op::Address(name) if is_local(name) => {
@@ -131,6 +132,10 @@ impl Placement<'_> {
                 Some(b.offset(Input::Arena.of(&b.function), offset))
             }
             Op::SlotAddress(slot) => Some(self.address(b, homes[slot]?)),
+            op @ Op::Service(Service::SpaceOf) => {
+                let end = b.offset(Input::Arena.of(&b.function), private_end);
+                Some(b.emit(op, function[value].ty, &[args[0], end]))
+            }
             Op::PtrAdd => {
                 homes[slot_of(&objects, value)?]?.interleaved?;
                 Some(b.element(args[0], args[1], ROW_ALIGNMENT.into()))

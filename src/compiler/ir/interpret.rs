@@ -225,6 +225,10 @@ fn execute(frame: &Frame, value: Value, outside: &mut dyn Environment) -> Lanes 
         Op::Atomic(op, _) => {
             let change = |old: u64| match op.binary() {
                 Some(op) => eval::lane(Op::Binary(op), ty.scalar, ty.scalar, &[old, scalar(1)]),
+                None if let Some(combine) = op.float_binary() => match ty.scalar.as_float() {
+                    float if op != Atomic::FAdd && eval::float(float, old).is_nan() => scalar(1),
+                    float => eval::lane(Op::Binary(combine), float, float, &[scalar(1), old]),
+                },
                 None if op == Atomic::Exchange => scalar(1),
                 None if old == scalar(1) => scalar(2),
                 None => old,

@@ -10,6 +10,7 @@ pub mod eval;
 mod facts;
 mod fold;
 mod function;
+mod half;
 pub mod interpret;
 mod memory;
 mod module;
@@ -25,6 +26,7 @@ pub use function::{
     Args, Block, BlockData, Edge, Exit, Function, Inlining, Inst, Place, Slot, SlotData, SymbolRef,
     Unroll, Value,
 };
+pub use half::HALF_SIGN;
 pub use module::{Global, Module, Relocation, Symbol};
 pub use op::{
     Access, Atomic, Binary, Cast, Collective, Compare, Op, Query, Service, Space, Stored, Unary,

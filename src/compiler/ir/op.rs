@@ -181,6 +181,11 @@ pub enum Atomic {
     MaxU,
     Exchange,
     CompareExchange,
+    /// These three take the integers as the bits of floats.
+    FAdd,
+    /// Like `FMax`, prefers a number to a NaN.
+    FMin,
+    FMax,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -189,7 +194,7 @@ pub enum Space {
     Global,
     Constant,
     Local,
-    /// Any of the others.
+    /// Any of the others but `Constant`.
     Generic,
 }
 
@@ -258,6 +263,12 @@ pub enum Service {
     StartCopy,
     /// Returns once every copy that this group started is complete.
     AwaitCopies,
+    /// `(pointer, end of private memory)`: `Private`, `Local` or `Global` as a number. The second
+    /// operand is zero until private memory has its place.
+    SpaceOf,
+    /// `(operation, pipe, reservation, count or index, packet, size of packet)`; see
+    /// `compiler::pipe`.
+    Pipe,
 }
 
 impl Op {
@@ -351,8 +362,25 @@ impl Atomic {
             Self::MinU => Binary::MinU,
             Self::MaxS => Binary::MaxS,
             Self::MaxU => Binary::MaxU,
-            Self::Exchange | Self::CompareExchange => return None,
+            _ => return None,
         })
+    }
+
+    /// The operation on floats that combines the operand with the old value, in that order.
+    pub fn float_binary(self) -> Option<Binary> {
+        Some(match self {
+            Self::FAdd => Binary::FAdd,
+            Self::FMin => Binary::FMin,
+            Self::FMax => Binary::FMax,
+            _ => return None,
+        })
+    }
+}
+
+impl Space {
+    /// A pointer into `other` is also one into this space.
+    pub fn holds(self, other: Self) -> bool {
+        self == other || self == Self::Generic && other != Self::Constant
     }
 }
 

@@ -56,6 +56,11 @@ impl Scalar {
         matches!(self, Self::I32 | Self::I64)
     }
 
+    /// The float of the same size.
+    pub const fn as_float(self) -> Self {
+        if self.bits() == 64 { Self::F64 } else { Self::F32 }
+    }
+
     /// The integer of the same size.
     pub const fn as_integer(self) -> Self {
         match self {

@@ -117,31 +117,46 @@ pub fn lane_by_lane(
     b.build(&results)
 }
 
+/// What an atomic operation stores in place of `old`.
+fn updated(b: &mut Builder, op: Atomic, old: Value, operands: &[Value]) -> Value {
+    match op.binary() {
+        Some(combine) => b.binary(combine, old, operands[0]),
+        None if let Some(combine) = op.float_binary() => {
+            let bits = b.ty(old).scalar;
+            let [old, operand] =
+                [old, operands[0]].map(|it| b.cast(Cast::Bits, it, bits.as_float()));
+            let mut new = b.binary(combine, operand, old);
+            if op != Atomic::FAdd {
+                let is_nan = b.compare(Compare::FNe, old, old);
+                new = b.select(is_nan, operand, new);
+            }
+            b.cast(Cast::Bits, new, bits)
+        }
+        None if op == Atomic::Exchange => operands[0],
+        None => {
+            let is_expected = b.compare(Compare::Eq, old, operands[0]);
+            b.select(is_expected, operands[1], old)
+        }
+    }
+}
+
 fn atomic(b: &mut Builder, op: Atomic, space: Space, args: &[Value]) -> Value {
     let (pointer, operand, ty) = (args[0], args[1], b.ty(args[1]));
     let access = Access::new(space);
     if matches!(space, Space::Local | Space::Private) {
         // Only one thread ever reaches this memory.
         let old = b.load(ty, access, pointer);
-        let new = match op.binary() {
-            Some(combine) => b.binary(combine, old, operand),
-            None if op == Atomic::Exchange => operand,
-            None => {
-                let is_expected = b.compare(Compare::Eq, old, operand);
-                b.select(is_expected, args[2], old)
-            }
-        };
+        let new = updated(b, op, old, &args[1..]);
         b.store(access, pointer, new);
         return old;
     }
-    let combine = op.binary().expect("the others need no expanding");
-    if combine == Sub {
+    if op == Atomic::Sub {
         let negated = b.negate(operand);
         return b.emit(Op::Atomic(Atomic::Add, space), ty, &[pointer, negated]);
     }
     let first = b.load(ty, Access { volatile: true, ..access }, pointer);
     let attempt = |b: &mut Builder, seen: &[Value]| {
-        let new = b.binary(combine, seen[0], operand);
+        let new = updated(b, op, seen[0], &args[1..]);
         // An update that changes nothing need not take the cache line from other cores.
         let changes = b.compare(Compare::Ne, new, seen[0]);
         let exchange = |b: &mut Builder| {

@@ -4,7 +4,7 @@
 use super::copy::{Rewrite, copy_into};
 use super::library::Library;
 use crate::compiler::ir::{Access, Args, Builder, Function, Inlining, Op, Query, Space, Symbol};
-use crate::compiler::ir::{Type, Value};
+use crate::compiler::ir::{Service, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
@@ -25,6 +25,7 @@ pub struct Behaviour {
     pub cooperates: bool,
     /// Asks for its local or group id, or their bounds.
     pub sees_groups: bool,
+    /// Needs what only the kernel's own function has: its ids, or the whereabouts of its memory.
     pub queries: bool,
     /// The work-items of a sub-group must run in lockstep.
     pub has_collectives: bool,
@@ -91,8 +92,11 @@ impl CallGraph {
                     seen.sees_groups |=
                         !matches!(query, GlobalId | GlobalSize | GlobalOffset | WorkDim);
                 }
+                Op::Service(Service::SpaceOf) => seen.queries = true,
                 Op::Address(global) => {
                     let global = &function.symbols[global];
+                    // A call that is given no pointer is taken to touch no memory.
+                    seen.queries |= library.global(global).space == Space::Global;
                     if library.global(global).space == Space::Local {
                         seen.cooperates = true;
                         if !is_built_in && !self.local_variables.contains(global) {

@@ -18,6 +18,7 @@ mod place;
 mod promote;
 mod reducible;
 mod scalarise;
+mod spaces;
 pub mod ssa;
 pub mod walk;
 
@@ -39,6 +40,8 @@ pub struct Optimiser<'a> {
     /// The parameters that point into objects.
     pub pointers: &'a [usize],
     pub pointers_are_disjoint: bool,
+    /// Where each of the last parameters points, or `Generic`.
+    pub spaces: &'a [Space],
     pub unroll: UnrollBudget,
 }
 
@@ -47,7 +50,8 @@ impl Optimiser<'_> {
         clean(function);
         self.simplify(function);
         for _ in 0..MOST_ROUNDS {
-            let promoted = promote(function);
+            let resolved = spaces::resolve(function, self.library, self.spaces);
+            let promoted = promote(function) || resolved;
             if promoted {
                 self.simplify(function);
             }

@@ -98,6 +98,18 @@ pub enum ParamKind {
     Pointer(Space),
     Image(ImageKind, ImageAccess),
     Sampler,
+    Pipe(ImageAccess),
+}
+
+impl ParamKind {
+    /// Where the function's parameter points; `Generic` if it is no pointer.
+    pub fn space(self) -> Space {
+        match self {
+            Self::Pointer(space) => space,
+            Self::Aggregate { .. } => Space::Private,
+            _ => Space::Generic,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -179,6 +191,12 @@ impl Program {
     pub fn rebuild(&self, options: &[u8]) -> Result<Self, Failure> {
         parse_options(options)?;
         link::link(self.units.clone(), ProgramKind::Executable)
+    }
+
+    /// The size of the program-scope variables that kernels can change.
+    pub fn variable_bytes(&self) -> u64 {
+        let globals = self.units.iter().flat_map(|unit| unit.compiled.module.globals.values());
+        globals.filter(|global| global.space == Space::Global).map(|global| global.size).sum()
     }
 
     pub fn to_binary(&self) -> Vec<u8> {

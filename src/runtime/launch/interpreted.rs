@@ -35,6 +35,8 @@ struct Group<'a> {
     id: [u64; 3],
     item: [u64; 3],
     free: Range<u64>,
+    /// The local arrays that are arguments. They come first in the group's memory.
+    local_arrays: Range<u64>,
     locals: FxHashMap<Symbol, u64>,
 }
 
@@ -85,6 +87,7 @@ impl Interpreted {
                 id,
                 item: [0; 3],
                 free: start..start + GROUP_BYTES as u64,
+                local_arrays: start..start + self.frame.local_bytes as u64,
                 locals: FxHashMap::default(),
             };
             services::offer(worker, || group.run());
@@ -137,6 +140,18 @@ impl Group<'_> {
             ready = exchange(stopped.map(|(at, member)| (at, &mut member.0)).collect());
         }
         members.iter().any(|member| member.2 == Stop::Barrier)
+    }
+
+    fn space_of(&self, address: u64) -> Space {
+        let library = &self.launch.source.shared.library;
+        let holds = |(name, &start)| address.wrapping_sub(start) < library.global(name).size;
+        if self.local_arrays.contains(&address) || self.locals.iter().any(holds) {
+            Space::Local
+        } else if (self.local_arrays.end..self.free.end).contains(&address) {
+            Space::Private
+        } else {
+            Space::Global
+        }
     }
 
     fn arguments(&mut self, kernel: &Function) -> Vec<Lanes> {
@@ -245,6 +260,9 @@ impl Environment for Group<'_> {
     }
 
     fn service(&mut self, service: Service, args: &[u64]) -> u64 {
+        if service == Service::SpaceOf {
+            return self.space_of(args[0]) as u64;
+        }
         // SAFETY: see `Group`, which runs inside `services::offer`.
         unsafe { services::call(service, args) }
     }

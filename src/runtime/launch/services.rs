@@ -1,11 +1,13 @@
 //! The functions of the driver that kernels call.
 
-use crate::compiler::ir::Service;
+use crate::compiler::ir::{Service, Space};
+use crate::compiler::pipe::{End, Request};
 use crate::compiler::printf;
 use crate::exec::{StridedCopy, Worker};
+use crate::runtime::pipe::Pipe;
 use std::cell::Cell;
 use std::ffi::CStr;
-use std::ptr::{null_mut, with_exposed_provenance};
+use std::ptr::{null_mut, with_exposed_provenance, with_exposed_provenance_mut};
 
 thread_local! {
     static WORKER: Cell<*mut Worker> = const { Cell::new(null_mut()) };
@@ -26,6 +28,8 @@ pub fn address(service: Service) -> u64 {
         Service::Printf => print as *const (),
         Service::StartCopy => start_copy as *const (),
         Service::AwaitCopies => await_copies as *const (),
+        Service::SpaceOf => space_of as *const (),
+        Service::Pipe => use_pipe as *const (),
     };
     function.expose_provenance() as u64
 }
@@ -40,6 +44,8 @@ pub unsafe fn call(service: Service, args: &[u64]) -> u64 {
             Service::Printf => print(arg(0), arg(1), arg(2)),
             Service::StartCopy => start_copy(arg(0), arg(1), arg(2), arg(3), arg(4), arg(5)),
             Service::AwaitCopies => await_copies(),
+            Service::SpaceOf => space_of(arg(0), arg(1)),
+            Service::Pipe => use_pipe(arg(0), arg(1), args[2], args[3], arg(4), arg(5)),
         }
     }
 }
@@ -93,4 +99,52 @@ unsafe extern "C" fn await_copies() -> u64 {
     // SAFETY: `offer` set the worker.
     unsafe { (*WORKER.get()).await_copies() };
     0
+}
+
+/// An arena has private memory first, and then local memory.
+unsafe extern "C" fn space_of(address: usize, private_end: usize) -> u64 {
+    // SAFETY: `offer` set the worker.
+    let space = match unsafe { (*WORKER.get()).arena_holds(address) } {
+        false => Space::Global,
+        true if address < private_end => Space::Private,
+        true => Space::Local,
+    };
+    space as u64
+}
+
+unsafe extern "C" fn use_pipe(
+    operation: usize,
+    pipe: usize,
+    reservation: u64,
+    number: u64,
+    packet: usize,
+    size: usize,
+) -> u64 {
+    // SAFETY: this is a pipe argument's value, and the launch holds its memory object.
+    let pipe = unsafe { &*with_exposed_provenance::<Pipe>(pipe) };
+    let (request, end) = Request::decode(operation);
+    let transfer = |slot: usize| {
+        let (from, to) = if end == End::Read { (slot, packet) } else { (packet, slot) };
+        let size = size.min(pipe.packet_size as usize);
+        // SAFETY: the kernel's packet and the pipe's both have this many bytes.
+        unsafe {
+            std::ptr::copy(
+                with_exposed_provenance::<u8>(from),
+                with_exposed_provenance_mut(to),
+                size,
+            )
+        };
+    };
+    let status = |moved: Option<()>| moved.map_or(u64::MAX, |()| 0);
+    match request {
+        Request::Move => status(pipe.take_one(end, transfer)),
+        Request::MoveReserved => status(pipe.reserved(end, reservation, number).map(transfer)),
+        Request::Reserve => pipe.reserve(end, number),
+        Request::Commit => {
+            pipe.commit(end, reservation);
+            0
+        }
+        Request::Count => pipe.count(),
+        Request::Capacity => pipe.capacity.into(),
+    }
 }

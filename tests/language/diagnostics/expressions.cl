@@ -1,4 +1,4 @@
-kernel void k(global int *out, constant int *in, global half *halves, float4 v, int4 w) {
+kernel void k(global int *out, constant int *in, float4 v, int4 w) {
     out[0] = missing;              // error: 'missing' is not declared
     out[0] = nowhere(1);           // error: 'nowhere' is not declared
     in[0] = 1;                     // error: cannot assign to something 'const' or 'constant'
@@ -12,7 +12,6 @@ kernel void k(global int *out, constant int *in, global half *halves, float4 v, 
     v = (float4)(1, 2, 3);         // error: needs 4 components, but is given 3
     w = w * 1.5f;                  // error: greater rank
     out[0] = as_int(w);            // error: cannot reinterpret
-    out[0] = halves[0];            // error: use vload_half
     if (v) {                       // error: a condition must be a scalar
         out[0] = max(1, 2u);       // error: more than one form of 'max' takes ('int', 'uint')
     }

@@ -24,21 +24,25 @@ pub fn maxmag<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
     fmax(x, y).unless(x.abs().gt(y.abs()), x).unless(y.abs().gt(x.abs()), y)
 }
 
-pub fn nextafter<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
+pub fn nextafter<'a>(from: V<'a>, to: V<'a>) -> V<'a> {
+    let (x, y) = (from.widened(), to.widened());
     // From zero, the first step leads away from it on the side of `y`.
     let start = x.unless(x.eq(0.0), x.constant(0.0).flipped_by(y));
     let inward = x.lt(y) ^ !start.is_sign_set();
-    let next = x.with_bits(start.bits() + start.bits().constant(1).unless(inward, -1));
-    next.unless(x.eq(y), y).unless(x.is_nan() | y.is_nan(), x + y)
+    let bits = start.to(from.element).bits();
+    let next = from.with_bits(bits + bits.constant(1).unless(inward, -1));
+    next.unless(x.eq(y), to).unless(x.is_nan() | y.is_nan(), (x + y).to(from.element))
 }
 
 pub fn nan(code: V, float: Element) -> V {
-    let like = code.bits_as(float);
-    like.with_bits((code & like.format().fraction_mask()) | like.bits_of(f64::NAN))
+    let format = code.bits_as(float).format();
+    let quiet = (4 * format.bias + 3) << (format.fraction - 1);
+    ((code & format.fraction_mask()) | quiet).bits_as(float)
 }
 
 pub fn fract(x: V) -> [V; 2] {
-    let part = (x - x.floor()).at_most(x.format().just_under(1.0));
+    let (greatest, x) = (x.format().just_under(1.0), x.widened());
+    let part = (x - x.floor()).at_most(greatest);
     [part.unless(x.is_infinite() | x.eq(0.0), x.constant(0.0).flipped_by(x)), x.floor()]
 }
 

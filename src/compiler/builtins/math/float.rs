@@ -1,6 +1,6 @@
 //! What the formulas share: the layout of floats, polynomials, and arithmetic with extra precision.
 
-use crate::compiler::builtins::Element::{Double, Float};
+use crate::compiler::builtins::Element::{Double, Float, Half};
 use crate::compiler::builtins::expr::{Operand, V};
 use crate::compiler::ir::eval;
 
@@ -54,7 +54,11 @@ const MOST_CHAINED_TERMS: usize = 8;
 
 impl<'a> V<'a> {
     pub fn format(self) -> Format {
-        self.by_type(Format { fraction: 23, bias: 127 }, Format { fraction: 52, bias: 1023 })
+        match self.element {
+            Half => Format { fraction: 10, bias: 15 },
+            Float => Format { fraction: 23, bias: 127 },
+            _ => Format { fraction: 52, bias: 1023 },
+        }
     }
 
     pub fn by_type<T>(self, float: T, double: T) -> T {

@@ -4,12 +4,23 @@
 //! rounding counts.
 
 use super::exact::{frexp, ldexp};
-use crate::compiler::builtins::Element::{Double, Float};
+use crate::compiler::builtins::Element::{Double, Float, Half};
 use crate::compiler::builtins::convert::{Rounding, redirect};
 use crate::compiler::builtins::expr::V;
-use crate::compiler::ir::Inlining;
+use crate::compiler::ir::{Inlining, Op};
+
+/// Either `fma`, or a product and a sum that are each rounded.
+pub fn mad<'a>(a: V<'a>, b: V<'a>, c: V<'a>) -> V<'a> {
+    if a.element == Half {
+        return (a.widened() * b.widened()).to(Half).widened() + c.widened();
+    }
+    a.ternary(Op::Mad, b, c)
+}
 
 pub fn fma<'a>(a: V<'a>, b: V<'a>, c: V<'a>) -> V<'a> {
+    if a.element == Half {
+        return sum_to_odd(a.widened() * b.widened(), c.widened());
+    }
     if a.emitter.options.features.fma {
         return a.mad(b, c);
     }

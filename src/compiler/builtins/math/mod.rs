@@ -1,4 +1,5 @@
 //! The math functions. One formula serves float and double, with coefficients of its own for each.
+//! Halves are computed as floats, but for the few functions that depend on their format.
 //!
 //! The usual path has no table and no branch that lanes often take, and is only as long as the
 //! specification's error bound needs. `docs/builtins.md` lists the measured errors.
@@ -14,14 +15,14 @@ mod power;
 mod special;
 mod trig;
 
-use super::Element::{Double, Float, Int, UInt, ULong};
+use super::Element::{Double, Float, Half, Int, UInt, ULong, UShort};
 use super::expr::V;
 use super::geometric::length;
 use super::integer::WITH_SCALAR;
 use super::table::Body::{self, General, One, Three, Two};
 use super::table::Shape::{Each, T, Writes};
 use super::table::{Call, FLOATS, INT, Row, Shape, WRITABLE};
-use crate::compiler::ir::{Op, Unary};
+use crate::compiler::ir::Unary;
 use Grade::{Full, Quick};
 use exp::{E, TEN, TWO};
 pub use float::two_to;
@@ -39,7 +40,7 @@ fn grade(x: V) -> Grade {
     if x.is_relaxed() { Quick } else { Full }
 }
 
-const fn both(names: &'static [&'static str], body: Body) -> Row {
+const fn floats(names: &'static [&'static str], body: Body) -> Row {
     Row::new(names, FLOATS, body)
 }
 
@@ -62,78 +63,84 @@ fn sincos(x: V) -> [V; 2] {
 }
 
 pub const ROWS: &[Row] = &[
-    both(&["fabs"], One(|x| x.abs())),
-    both(&["floor"], One(|x| x.floor())),
-    both(&["ceil"], One(|x| x.unary(Unary::Ceil))),
-    both(&["trunc"], One(|x| x.trunc())),
-    both(&["rint"], One(|x| x.rint())),
-    both(&["round"], One(exact::round)),
-    both(&["copysign"], Two(|x, y| x.abs().flipped_by(y))),
-    both(&["fmin"], Two(exact::fmin)).typed(WITH_SCALAR),
-    both(&["fmax"], Two(exact::fmax)).typed(WITH_SCALAR),
-    both(&["minmag"], Two(exact::minmag)),
-    both(&["maxmag"], Two(exact::maxmag)),
-    both(&["fdim"], Two(|x, y| (x - y).unless(x.le(y), 0.0))),
-    both(&["nextafter"], Two(exact::nextafter)),
-    both(&["mad"], Three(|a, b, c| a.ternary(Op::Mad, b, c))),
-    both(&["fma"], Three(fma::fma)),
-    both(&["fmod"], Two(exact::fmod)),
-    both(&["remainder"], Two(|x, y| exact::remquo(x, y)[0])),
-    both(&["remquo"], General(|call| two_results(call, exact::remquo(call.args[0], call.args[1]))))
-        .typed(&[&[T, T, T, Writes(&Each(Int), WRITABLE)]]),
-    both(&["fract"], General(|call| two_results(call, exact::fract(call.args[0]))))
+    floats(&["fabs"], One(|x| x.abs())),
+    floats(&["floor"], One(|x| x.floor())),
+    floats(&["ceil"], One(|x| x.unary(Unary::Ceil))),
+    floats(&["trunc"], One(|x| x.trunc())),
+    floats(&["rint"], One(|x| x.rint())),
+    floats(&["round"], One(exact::round)),
+    floats(&["copysign"], Two(|x, y| x.abs().flipped_by(y))),
+    floats(&["fmin"], Two(exact::fmin)).typed(WITH_SCALAR),
+    floats(&["fmax"], Two(exact::fmax)).typed(WITH_SCALAR),
+    floats(&["minmag"], Two(exact::minmag)),
+    floats(&["maxmag"], Two(exact::maxmag)),
+    floats(&["fdim"], Two(|x, y| (x - y).unless(x.le(y), 0.0))),
+    floats(&["nextafter"], Two(exact::nextafter)).keeping_halves(),
+    floats(&["mad"], Three(fma::mad)).keeping_halves(),
+    floats(&["fma"], Three(fma::fma)).keeping_halves(),
+    floats(&["fmod"], Two(exact::fmod)),
+    floats(&["remainder"], Two(|x, y| exact::remquo(x, y)[0])),
+    floats(
+        &["remquo"],
+        General(|call| two_results(call, exact::remquo(call.args[0], call.args[1]))),
+    )
+    .typed(&[&[T, T, T, Writes(&Each(Int), WRITABLE)]]),
+    floats(&["fract"], General(|call| two_results(call, exact::fract(call.args[0]))))
+        .typed(STORES_FLOAT)
+        .keeping_halves(),
+    floats(&["modf"], General(|call| two_results(call, exact::modf(call.args[0]))))
         .typed(STORES_FLOAT),
-    both(&["modf"], General(|call| two_results(call, exact::modf(call.args[0]))))
-        .typed(STORES_FLOAT),
-    both(&["frexp"], General(|call| two_results(call, exact::frexp(call.args[0]))))
+    floats(&["frexp"], General(|call| two_results(call, exact::frexp(call.args[0]))))
         .typed(STORES_INT),
-    both(&["ldexp"], Two(exact::ldexp)).typed(&[&[T, T, Each(Int)], &[T, T, INT]]),
-    both(&["ilogb"], One(exact::ilogb)).typed(&[&[Each(Int), T]]),
-    both(&["logb"], One(exact::logb)),
+    floats(&["ldexp"], Two(exact::ldexp)).typed(&[&[T, T, Each(Int)], &[T, T, INT]]),
+    floats(&["ilogb"], One(exact::ilogb)).typed(&[&[Each(Int), T]]),
+    floats(&["logb"], One(exact::logb)),
+    Row::new(&["nan"], &[UShort], One(|code| exact::nan(code, Half))).typed(&[&[Each(Half), T]]),
     Row::new(&["nan"], &[UInt], One(|code| exact::nan(code, Float))).typed(&[&[Each(Float), T]]),
     Row::new(&["nan"], &[ULong], One(|code| exact::nan(code, Double))).typed(&[&[Each(Double), T]]),
-    both(&["sqrt"], One(|x| x.sqrt())),
-    both(&["rsqrt"], One(|x| 1.0 / x.sqrt())),
-    both(&["cbrt"], One(power::cbrt)),
-    both(&["hypot"], Two(|x, y| length(&[x, y]))),
-    both(&["pow"], Two(|x, y| power::pow(x, y, grade(x)))),
-    both(&["powr"], Two(|x, y| power::powr(x, y, grade(x)))),
-    both(&["pown"], Two(|x, n| power::pown(x, n, grade(x)))).typed(WITH_INT),
-    both(&["rootn"], Two(|x, n| power::rootn(x, n, grade(x)))).typed(WITH_INT),
-    both(&["exp"], One(|x| exp::exp(x, &E, grade(x)))),
-    both(&["exp2"], One(|x| exp::exp(x, &TWO, grade(x)))),
-    both(&["exp10"], One(|x| exp::exp(x, &TEN, grade(x)))),
-    both(&["expm1"], One(exp::expm1)),
-    both(&["sinh"], One(exp::sinh)),
-    both(&["cosh"], One(exp::cosh)),
-    both(&["tanh"], One(exp::tanh)),
-    both(&["log"], One(log::log)),
-    both(&["log2"], One(log::log2)),
-    both(&["log10"], One(log::log10)),
-    both(&["log1p"], One(log::log1p)),
-    both(&["asinh"], One(log::asinh)),
-    both(&["acosh"], One(log::acosh)),
-    both(&["atanh"], One(log::atanh)),
-    both(&["sin"], One(|x| trig::sin(x, grade(x)))),
-    both(&["cos"], One(|x| trig::cos(x, grade(x)))),
-    both(&["tan"], One(|x| trig::tan(x, grade(x)))),
-    both(&["sincos"], General(|call| two_results(call, sincos(call.args[0])))).typed(STORES_FLOAT),
-    both(&["sinpi"], One(trig::sinpi)),
-    both(&["cospi"], One(trig::cospi)),
-    both(&["tanpi"], One(trig::tanpi)),
-    both(&["asin"], One(|x| inverse_trig::asin(x, Radians))),
-    both(&["acos"], One(|x| inverse_trig::acos(x, Radians))),
-    both(&["atan"], One(|x| inverse_trig::atan(x, Radians))),
-    both(&["atan2"], Two(|y, x| inverse_trig::atan2(y, x, Radians))),
-    both(&["asinpi"], One(|x| inverse_trig::asin(x, HalfTurns))),
-    both(&["acospi"], One(|x| inverse_trig::acos(x, HalfTurns))),
-    both(&["atanpi"], One(|x| inverse_trig::atan(x, HalfTurns))),
-    both(&["atan2pi"], Two(|y, x| inverse_trig::atan2(y, x, HalfTurns))),
-    both(&["erf"], One(special::erf)),
-    both(&["erfc"], One(special::erfc)),
-    both(&["tgamma"], One(special::tgamma)),
-    both(&["lgamma"], One(|x| special::lgamma(x)[0])),
-    both(&["lgamma_r"], General(|call| two_results(call, special::lgamma(call.args[0]))))
+    floats(&["sqrt"], One(|x| x.sqrt())),
+    floats(&["rsqrt"], One(|x| 1.0 / x.sqrt())),
+    floats(&["cbrt"], One(power::cbrt)),
+    floats(&["hypot"], Two(|x, y| length(&[x, y]))),
+    floats(&["pow"], Two(|x, y| power::pow(x, y, grade(x)))),
+    floats(&["powr"], Two(|x, y| power::powr(x, y, grade(x)))),
+    floats(&["pown"], Two(|x, n| power::pown(x, n, grade(x)))).typed(WITH_INT),
+    floats(&["rootn"], Two(|x, n| power::rootn(x, n, grade(x)))).typed(WITH_INT),
+    floats(&["exp"], One(|x| exp::exp(x, &E, grade(x)))),
+    floats(&["exp2"], One(|x| exp::exp(x, &TWO, grade(x)))),
+    floats(&["exp10"], One(|x| exp::exp(x, &TEN, grade(x)))),
+    floats(&["expm1"], One(exp::expm1)),
+    floats(&["sinh"], One(exp::sinh)),
+    floats(&["cosh"], One(exp::cosh)),
+    floats(&["tanh"], One(exp::tanh)),
+    floats(&["log"], One(log::log)),
+    floats(&["log2"], One(log::log2)),
+    floats(&["log10"], One(log::log10)),
+    floats(&["log1p"], One(log::log1p)),
+    floats(&["asinh"], One(log::asinh)),
+    floats(&["acosh"], One(log::acosh)),
+    floats(&["atanh"], One(log::atanh)),
+    floats(&["sin"], One(|x| trig::sin(x, grade(x)))),
+    floats(&["cos"], One(|x| trig::cos(x, grade(x)))),
+    floats(&["tan"], One(|x| trig::tan(x, grade(x)))),
+    floats(&["sincos"], General(|call| two_results(call, sincos(call.args[0]))))
+        .typed(STORES_FLOAT),
+    floats(&["sinpi"], One(trig::sinpi)),
+    floats(&["cospi"], One(trig::cospi)),
+    floats(&["tanpi"], One(trig::tanpi)),
+    floats(&["asin"], One(|x| inverse_trig::asin(x, Radians))),
+    floats(&["acos"], One(|x| inverse_trig::acos(x, Radians))),
+    floats(&["atan"], One(|x| inverse_trig::atan(x, Radians))),
+    floats(&["atan2"], Two(|y, x| inverse_trig::atan2(y, x, Radians))),
+    floats(&["asinpi"], One(|x| inverse_trig::asin(x, HalfTurns))),
+    floats(&["acospi"], One(|x| inverse_trig::acos(x, HalfTurns))),
+    floats(&["atanpi"], One(|x| inverse_trig::atan(x, HalfTurns))),
+    floats(&["atan2pi"], Two(|y, x| inverse_trig::atan2(y, x, HalfTurns))),
+    floats(&["erf"], One(special::erf)),
+    floats(&["erfc"], One(special::erfc)),
+    floats(&["tgamma"], One(special::tgamma)),
+    floats(&["lgamma"], One(|x| special::lgamma(x)[0])),
+    floats(&["lgamma_r"], General(|call| two_results(call, special::lgamma(call.args[0]))))
         .typed(STORES_INT),
     single(&["half_divide", "native_divide"], Two(|x, y| x / y)),
     single(&["half_recip", "native_recip"], One(|x| 1.0 / x)),

@@ -26,12 +26,18 @@ enum Intrinsic {
     Hint(usize),
     /// A function that gives the named constant.
     Constant(&'static str),
+    /// A built-in that tells where a pointer of any type points.
+    AboutPointer,
+    /// `read_pipe` or `write_pipe`.
+    MovePacket,
 }
 
 impl Intrinsic {
     fn named(name: &str) -> Option<Self> {
         Some(match name {
             "printf" => Self::Printf,
+            "to_global" | "to_local" | "to_private" | "get_fence" => Self::AboutPointer,
+            "read_pipe" | "write_pipe" => Self::MovePacket,
             "__builtin_expect" => Self::Expect,
             "__builtin_constant_p" => Self::IsConstant,
             "__builtin_shufflevector" => Self::ShuffleVector,
@@ -71,7 +77,7 @@ impl Checker<'_, '_> {
                     return self
                         .string(self.cx.names.bytes(self.tree.functions[id].name).to_vec(), pos);
                 }
-                _ => return self.error(pos, format_args!("{} is not declared", self.quote(name))),
+                _ => return self.unknown(name, "is not declared", pos),
             },
         };
         Ok(self.add(kind, Type::Void, pos))
@@ -86,7 +92,7 @@ impl Checker<'_, '_> {
         for arg in &mut *args {
             *arg = self.value(*arg)?;
         }
-        let (target, params, result) = match self.lookup(name) {
+        let chosen = match self.lookup(name) {
             Some(Entity::Function(id)) => match &self.tree.functions[id] {
                 only if !only.is_overloadable && only.overloads.is_none() => {
                     (Target::Function(id), Params::from(&only.params[..]), only.result)
@@ -98,6 +104,16 @@ impl Checker<'_, '_> {
                 None => self.resolve(name, None, args, pos)?,
             },
         };
+        self.call_chosen(name, chosen, args, pos)
+    }
+
+    pub(super) fn call_chosen(
+        &mut self,
+        name: Name,
+        (target, params, result): (Target, Params, Type),
+        args: &mut [ExprId],
+        pos: Pos,
+    ) -> Result<ExprId> {
         self.check_count(name, params.len(), args, pos)?;
         for (arg, param) in args.iter_mut().zip(params) {
             *arg = self.convert_implicitly(*arg, param)?;
@@ -138,7 +154,14 @@ impl Checker<'_, '_> {
             Intrinsic::Printf => args.len().max(1),
             Intrinsic::ShuffleVector => args.len().max(3),
             Intrinsic::Constant(_) => args.len().min(1),
-            Intrinsic::Reinterpret(_) | Intrinsic::IsConstant => 1,
+            Intrinsic::Reinterpret(_) | Intrinsic::IsConstant | Intrinsic::AboutPointer => 1,
+            Intrinsic::MovePacket => {
+                if args.len() <= 2 {
+                    2
+                } else {
+                    4
+                }
+            }
             Intrinsic::Expect => 2,
             Intrinsic::Hint(count) => count,
         };
@@ -150,6 +173,8 @@ impl Checker<'_, '_> {
             Intrinsic::IsConstant => {
                 Ok(self.int(Type::INT, self.tree[args[0]].is_constant.into(), pos))
             }
+            Intrinsic::AboutPointer => self.ask_about_pointer(name, args[0], pos),
+            Intrinsic::MovePacket => self.move_packet(name, args, pos),
             Intrinsic::ShuffleVector => self.shuffle_vector(args, pos),
             Intrinsic::Hint(_) => Ok(self.add(ExprKind::Zero, Type::Void, pos)),
             Intrinsic::Constant(name) => {

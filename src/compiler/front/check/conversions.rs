@@ -55,7 +55,6 @@ impl Checker<'_, '_> {
         {
             return Ok(self.add(self.tree[known].kind, ty.ty, pos));
         }
-        self.refuse_half(ty.ty, pos)?;
         self.require_complete(ty.ty, pos)?;
         Ok(self.add(ExprKind::Read(expr), ty.ty, pos))
     }
@@ -116,10 +115,9 @@ impl Checker<'_, '_> {
     /// A zero that stands for a null pointer of any type.
     pub(super) fn is_null(&self, value: ExprId) -> bool {
         let is_plain = |ty| {
-            self.tree
-                .types
-                .pointee(ty)
-                .is_some_and(|to| to.ty == Type::Void && to.space() == Space::Private)
+            self.tree.types.pointee(ty).is_some_and(|to| {
+                to.ty == Type::Void && matches!(to.space(), Space::Private | Space::Generic)
+            })
         };
         match self.tree[value].kind {
             ExprKind::Convert(operand) if is_plain(self.ty(value)) => {
@@ -170,7 +168,7 @@ impl Checker<'_, '_> {
     }
 
     pub(super) fn pointee_fit(&self, from: Qualified, to: Qualified) -> Option<Fit> {
-        if from.space() != to.space() {
+        if !to.space().holds(from.space()) {
             return None;
         }
         let drops = from.quals.is_const && !to.is_read_only()
@@ -179,6 +177,8 @@ impl Checker<'_, '_> {
             (a, b) if self.are_compatible(a, b) => {
                 if from.quals == to.quals {
                     Fit::Exact
+                } else if from.space() != to.space() {
+                    Fit::Promoted
                 } else {
                     Fit::Qualified
                 }
@@ -219,6 +219,9 @@ impl Checker<'_, '_> {
         if to == Type::Bool || !to.is_integer() {
             return false;
         }
+        if from.is_half() {
+            return false;
+        }
         if from.is_float() {
             return eval::float(from.lowered().scalar, bits).fract() != 0.0;
         }
@@ -245,9 +248,9 @@ impl Checker<'_, '_> {
             let value = self.discarded(expr)?;
             return Ok(self.add(ExprKind::Convert(value), to, pos));
         }
-        self.refuse_half(to, pos)?;
         let value = self.value(expr)?;
-        match self.fit(value, to) {
+        // Only a cast makes a generic pointer specific.
+        match self.fit(value, to).or_else(|| self.pointer_fit(to, self.ty(value))) {
             Some(_) => Ok(self.convert(value, to)),
             None => self.cannot_convert(self.ty(value), to, pos),
         }
@@ -258,7 +261,6 @@ impl Checker<'_, '_> {
         if let [only] = *parts {
             return self.cast(only, ty, pos);
         }
-        self.refuse_half(ty, pos)?;
         let mut values = SmallVec::<[ExprId; 16]>::new();
         for &part in parts {
             let wanted =
@@ -282,7 +284,6 @@ impl Checker<'_, '_> {
 
     /// `as_type`.
     pub fn reinterpret(&mut self, expr: ExprId, to: Type, pos: Pos) -> Result<ExprId> {
-        self.refuse_half(to, pos)?;
         let value = self.value(expr)?;
         let (from, types) = (self.ty(value), &self.tree.types);
         let has_bits = |ty| matches!(ty, Type::Number(_) | Type::Pointer(_));
@@ -298,7 +299,6 @@ impl Checker<'_, '_> {
 
     /// `__builtin_convertvector`.
     pub fn convert_lanes(&mut self, expr: ExprId, to: Type, pos: Pos) -> Result<ExprId> {
-        self.refuse_half(to, pos)?;
         let value = self.value(expr)?;
         if !to.is_vector() || self.ty(value).lanes() != to.lanes() {
             return self.cannot_convert(self.ty(value), to, pos);

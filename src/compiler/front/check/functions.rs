@@ -110,7 +110,8 @@ impl Checker<'_, '_> {
             }
             _ if ty.space() != Space::Private => "a function's result cannot have an address space",
             Type::Array(_) | Type::Image(..) => "a function cannot return an array or an image",
-            _ => return self.refuse_half(ty.ty, pos),
+            Type::Pipe(..) => "a function cannot return a pipe",
+            _ => return Ok(()),
         };
         self.error(pos, problem)
     }
@@ -118,11 +119,11 @@ impl Checker<'_, '_> {
     pub fn check_parameter(&self, param: &Parameter) -> Result<()> {
         match param.ty.ty {
             Type::Void => self.error(param.pos, "a parameter cannot be 'void'"),
-            Type::Image(..) => Ok(()),
+            Type::Image(..) | Type::Pipe(..) => Ok(()),
             _ if param.ty.space() != Space::Private => {
                 self.error(param.pos, "a parameter itself is private; only what it points to can have another address space")
             }
-            ty => self.refuse_half(ty, param.pos),
+            _ => Ok(()),
         }
     }
 
@@ -170,7 +171,7 @@ impl Checker<'_, '_> {
             None => {
                 let base =
                     (0..param.pointers).fold(ty, |ty, _| types.pointee(ty).map_or(ty, |to| to.ty));
-                types.show(base, names)
+                types.show(types.packet(base).unwrap_or(base), names)
             }
         };
         let type_name = base + &"*".repeat(param.pointers);
@@ -183,7 +184,7 @@ impl Checker<'_, '_> {
                     "a kernel's pointer parameter must point to global, constant or local memory",
                 );
             }
-            (_, Some(to), _) if to.ty.is_pointer() && self.cx.options.version < (2, 0, 0) => {
+            (_, Some(to), _) if to.ty.is_pointer() && !self.cx.options.has_version_2() => {
                 return self.error(param.pos, "a kernel's parameter cannot point to a pointer");
             }
             (_, Some(to), _) => ParamKind::Pointer(to.space()),
@@ -196,6 +197,7 @@ impl Checker<'_, '_> {
                 ParamKind::Aggregate { size, align: types.align(param.ty) }
             }
             (Type::Image(kind, access), ..) => ParamKind::Image(kind, access),
+            (Type::Pipe(_, access), ..) => ParamKind::Pipe(access),
             (Type::Sampler, ..) => ParamKind::Sampler,
             _ => {
                 return self.error(

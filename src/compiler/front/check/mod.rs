@@ -7,6 +7,7 @@ mod functions;
 mod operators;
 mod overloads;
 mod places;
+mod pointer_calls;
 mod records;
 mod scopes;
 mod variables;
@@ -22,12 +23,12 @@ use super::diagnostics::Result;
 use super::limits::{MAX_EXPRESSIONS, MAX_OBJECT_BYTES, MAX_TYPE_DEPTH};
 use super::lower::Evaluator;
 use super::names::Name;
+use super::predeclared;
 use super::source::Pos;
 use super::tree::{Expr, ExprId, ExprKind, ExprList, FunctionId, KernelHints, Tree, VariableId};
 use super::types::{Qualified, Type};
-use crate::compiler::builtins::Element;
 use crate::compiler::ir::{Space, Unroll};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use scopes::Scopes;
 use std::fmt::Display;
 
@@ -43,7 +44,9 @@ pub struct Checker<'a, 'o> {
     linked: FxHashMap<Name, Entity>,
     builtins: FxHashMap<Name, overloads::Builtin>,
     strings: FxHashMap<Vec<u8>, VariableId>,
-    constant_bytes: u64,
+    static_bytes: u64,
+    /// The variables that are zero unless a later declaration gives them a value.
+    tentative: FxHashSet<VariableId>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -92,7 +95,8 @@ impl<'a, 'o> Checker<'a, 'o> {
             linked: FxHashMap::default(),
             builtins: FxHashMap::default(),
             strings: FxHashMap::default(),
-            constant_bytes: 0,
+            static_bytes: 0,
+            tentative: FxHashSet::default(),
         }
     }
 
@@ -102,7 +106,9 @@ impl<'a, 'o> Checker<'a, 'o> {
         let all = |operands: &[ExprId]| operands.iter().all(|&operand| tree[operand].is_constant);
         let is_constant = match kind {
             Const(_) | Zero => true,
-            Variable(variable) => tree.variables[variable].ty.space() == Space::Constant,
+            Variable(variable) => {
+                matches!(tree.variables[variable].ty.space(), Space::Constant | Space::Global)
+            }
             Read(place) => {
                 matches!(tree[place].kind, Swizzle(vector, _) if !tree[vector].kind.is_place())
                     && all(&[place])
@@ -168,6 +174,15 @@ impl<'a, 'o> Checker<'a, 'o> {
         self.cx.log.error(pos, message)
     }
 
+    /// Reports a name that means nothing here.
+    pub fn unknown<T>(&self, name: Name, problem: &str, pos: Pos) -> Result<T> {
+        let problem = match predeclared::needs_device_enqueue(&self.cx.names.text(name)) {
+            true => "is part of device-side enqueue, which is not supported",
+            false => problem,
+        };
+        self.error(pos, format_args!("{} {problem}", self.quote(name)))
+    }
+
     /// The bits of a scalar value, if they are known now.
     fn known_bits(&self, value: ExprId) -> Option<u64> {
         match self.tree[value].kind {
@@ -213,28 +228,35 @@ impl<'a, 'o> Checker<'a, 'o> {
     }
 
     pub fn pointer_to(&mut self, to: Qualified, pos: Pos) -> Result<Type> {
-        if matches!(to.ty, Type::Image(..) | Type::Sampler) {
+        if to.ty.is_opaque() {
             return self.error(pos, format_args!("there are no pointers to {}", self.show(to.ty)));
         }
         let pointer = self.tree.types.pointer(to);
         self.limited(pointer, pos)
     }
 
+    /// A pointer as a declarator writes it, where the address space may be left out.
+    pub fn declared_pointer(&mut self, mut to: Qualified, pos: Pos) -> Result<Type> {
+        if self.cx.options.has_version_2() {
+            to.quals.space.get_or_insert(Space::Generic);
+        }
+        self.pointer_to(to, pos)
+    }
+
+    pub fn pipe_of(&mut self, packet: Type, pos: Pos) -> Result<Type> {
+        self.require_complete(packet, pos)?;
+        if !packet.is_numeric() && !packet.is_aggregate() {
+            return self.error(pos, format_args!("there are no pipes of {}", self.show(packet)));
+        }
+        Ok(self.tree.types.pipe_of(packet))
+    }
+
     pub fn array_of(&mut self, element: Type, length: Option<u64>, pos: Pos) -> Result<Type> {
         self.require_complete(element, pos)?;
-        if matches!(element, Type::Image(..) | Type::Sampler) {
+        if element.is_opaque() {
             return self.error(pos, format_args!("there are no arrays of {}", self.show(element)));
         }
         let array = self.tree.types.array_of(element, length);
         self.limited(array, pos)
-    }
-
-    /// Values of `half` exist only in memory.
-    fn refuse_half(&self, ty: Type, pos: Pos) -> Result<()> {
-        if self.tree.types.innermost(ty).element() == Some(Element::Half) {
-            let message = "without cl_khr_fp16, 'half' can only be pointed to; use vload_half and vstore_half";
-            return self.error(pos, message);
-        }
-        Ok(())
     }
 }

@@ -185,13 +185,16 @@ impl Checker<'_, '_> {
         let (ty, is_clean) = match (self.tree.types.pointee(a), self.tree.types.pointee(b)) {
             (Some(_), _) if self.is_null(right) => (a, true),
             (_, Some(_)) if self.is_null(left) => (b, true),
-            (Some(x), Some(y)) => {
+            (Some(mut x), Some(y)) => {
+                if y.space().holds(x.space()) {
+                    x = x.in_space(y.space());
+                }
                 let quals = Qualifiers {
                     is_const: x.quals.is_const || y.quals.is_const,
                     is_volatile: x.quals.is_volatile || y.quals.is_volatile,
                     ..x.quals
                 };
-                let is_clean = self.pointer_fit(a, b)? < Fit::OtherSign;
+                let is_clean = self.pointee_fit(y, x)? < Fit::OtherSign;
                 let ty = if self.are_compatible(x.ty, y.ty) { x.ty } else { Type::Void };
                 let align = if x.align == y.align {
                     x.align
@@ -244,7 +247,7 @@ impl Checker<'_, '_> {
             (None, Some(_)) if a.is_integer() && operator == Kind::Plus => (right, left),
             (Some(x), Some(y))
                 if operator == Kind::Minus
-                    && x.space() == y.space()
+                    && (x.space().holds(y.space()) || y.space().holds(x.space()))
                     && self.are_compatible(x.ty, y.ty) =>
             {
                 self.check_stride(a, pos)?;

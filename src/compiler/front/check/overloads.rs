@@ -129,33 +129,42 @@ impl Checker<'_, '_> {
 
     fn builtin_fit(&self, arg: ExprId, param: Ty) -> Option<Fit> {
         let Some(to) = self.pointee_of(param, Some(arg)) else {
-            return self.fit(arg, plain(param));
+            return match (param, self.ty(arg)) {
+                (Ty::Pipe(wanted), Type::Pipe(_, given)) => (wanted == given).then_some(Fit::Exact),
+                _ => self.fit(arg, plain(param)),
+            };
         };
         match self.tree.types.pointee(self.ty(arg)) {
             _ if self.is_null(arg) => Some(Fit::Converted),
-            Some(from) => self.pointee_fit(from, to).map(|fit| fit.max(Fit::Qualified)),
-            None => None,
+            // Each address space has a form of its own.
+            Some(from) if from.space() == to.space() => {
+                self.pointee_fit(from, to).map(|fit| fit.max(Fit::Qualified))
+            }
+            _ => None,
         }
     }
 
     /// What a built-in's parameter points to. It takes an atomic type for the plain one.
     fn pointee_of(&self, param: Ty, arg: Option<ExprId>) -> Option<Qualified> {
+        let given = arg.and_then(|arg| self.tree.types.pointee(self.ty(arg)));
         let (ty, space, is_const) = match param {
             Ty::Pointer { to, space, writes } => (Type::Number(to), space, !writes),
-            Ty::EventPointer => (Type::Event, Space::Private, true),
+            Ty::EventPointer => (Type::Event, given.map_or(Space::Private, Qualified::space), true),
             _ => return None,
         };
-        let ty =
-            match arg.and_then(|arg| self.tree.types.pointee(self.ty(arg))).map(|given| given.ty) {
-                Some(Type::Atomic(element)) if ty == Type::scalar(element) => Type::Atomic(element),
-                _ => ty,
-            };
+        let ty = match given.map(|given| given.ty) {
+            Some(Type::Atomic(element)) if ty == Type::scalar(element) => Type::Atomic(element),
+            _ => ty,
+        };
         let quals =
             Qualifiers { is_const, is_volatile: true, is_restrict: false, space: Some(space) };
         Some(Qualified { ty, quals, align: 0 })
     }
 
     fn type_of(&mut self, ty: Ty, arg: Option<ExprId>) -> Type {
+        if let (Ty::Pipe(_), Some(arg)) = (ty, arg) {
+            return self.ty(arg);
+        }
         self.pointee_of(ty, arg).map_or_else(|| plain(ty), |to| self.tree.types.pointer(to))
     }
 }
@@ -172,6 +181,7 @@ fn plain(ty: Ty) -> Type {
         Ty::Event => Type::Event,
         Ty::Image(kind, access) => Type::Image(kind, access),
         Ty::Sampler => Type::Sampler,
-        Ty::Void | Ty::Pointer { .. } | Ty::EventPointer => Type::Void,
+        Ty::Reservation => Type::Reservation,
+        Ty::Void | Ty::Pointer { .. } | Ty::EventPointer | Ty::Pipe(_) => Type::Void,
     }
 }

@@ -154,10 +154,13 @@ impl Checker<'_, '_> {
             (ExprKind::Swizzle(_, picks), _) if repeats(picks) => {
                 return self.error(pos, "cannot assign to the same component twice");
             }
-            (_, Type::Array(_) | Type::Image(..) | Type::Atomic(_) | Type::Void) => {
+            (
+                _,
+                Type::Array(_) | Type::Image(..) | Type::Pipe(..) | Type::Atomic(_) | Type::Void,
+            ) => {
                 return self.error(pos, format_args!("cannot assign to {}", self.show(ty.ty)));
             }
-            _ => self.refuse_half(ty.ty, pos)?,
+            _ => {}
         }
         if let Some(variable) = self.tree.variable_of(place) {
             self.tree.variables[variable].is_written = true;

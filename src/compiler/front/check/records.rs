@@ -40,7 +40,7 @@ impl Checker<'_, '_> {
 
     pub fn check_field(&self, field: &Field) -> Result<()> {
         let ty = self.tree.types.innermost(field.ty.ty);
-        if matches!(ty, Type::Image(..) | Type::Sampler | Type::Event) {
+        if ty.is_opaque() || ty == Type::Event {
             return self
                 .error(field.pos, format_args!("a member cannot be of type {}", self.show(ty)));
         }

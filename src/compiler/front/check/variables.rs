@@ -31,6 +31,9 @@ impl Checker<'_, '_> {
         {
             ty.quals.space.get_or_insert(Space::Constant);
         }
+        if (at_file_scope || storage != StorageClass::Unstated) && self.cx.options.has_version_2() {
+            ty.quals.space.get_or_insert(Space::Global);
+        }
         // The name is declared all the same, so that its uses raise no more errors.
         let _ = self.check_variable(ty, storage, pos);
         let id = if at_file_scope || storage == StorageClass::Extern {
@@ -43,14 +46,21 @@ impl Checker<'_, '_> {
     }
 
     fn check_variable(&self, ty: Qualified, storage: StorageClass, pos: Pos) -> Result<()> {
-        self.refuse_half(ty.ty, pos)?;
         let in_kernel = self.function.is_some_and(|id| self.tree.functions[id].kernel.is_some());
         let is_lasting = self.function.is_none() || storage != StorageClass::Unstated;
         let problem = match (self.tree.types.innermost(ty.ty), ty.space()) {
             (Type::Image(..), _) => "an image can only be a parameter",
+            (Type::Pipe(..), _) => "a pipe can only be a parameter",
             (Type::Event, space) if space != Space::Private => "an event can only be private",
             (Type::Sampler, Space::Local) => "a sampler cannot be local",
             (_, Space::Constant) => return Ok(()),
+            (Type::Sampler, Space::Global) => {
+                "a sampler at program scope must be 'const' or 'constant'"
+            }
+            (_, Space::Global) if is_lasting && self.cx.options.has_version_2() => return Ok(()),
+            _ if is_lasting && self.cx.options.has_version_2() => {
+                "a variable at program scope, 'static' or 'extern' must be global or constant"
+            }
             _ if is_lasting => {
                 "a variable at program scope, 'static' or 'extern' must be in the constant address space"
             }
@@ -138,6 +148,16 @@ impl Checker<'_, '_> {
         match ty.space() {
             Space::Constant => self.error(pos, "a constant variable needs an initialiser"),
             Space::Local => self.define(id, self.blank(ty), pos),
+            Space::Global
+                if matches!(
+                    self.tree.variables[id].storage,
+                    Storage::Static { definition: None, .. }
+                ) =>
+            {
+                self.tentative.insert(id);
+                self.reserve_static(ty.ty, pos)?;
+                self.define(id, self.blank(ty), pos)
+            }
             _ => Ok(()),
         }
     }
@@ -159,15 +179,18 @@ impl Checker<'_, '_> {
         {
             self.tree.variables[id].known = self.folded(only);
         }
+        let was_tentative = self.tentative.remove(&id);
         match &self.tree.variables[id].storage {
             Storage::Static { .. } if ty.space() == Space::Local => {
                 self.error(pos, "a local variable cannot have an initialiser")
             }
-            Storage::Static { definition: Some(_), .. } => {
+            Storage::Static { definition: Some(_), .. } if !was_tentative => {
                 self.error(pos, format_args!("{} is already defined", self.quote(name)))
             }
             Storage::Static { .. } => {
-                self.reserve_constant(ty.ty, pos)?;
+                if !was_tentative {
+                    self.reserve_static(ty.ty, pos)?;
+                }
                 match Evaluator::new(self.cx, &self.tree).fill(self.blank(ty), &initializer) {
                     Ok(global) => self.define(id, global, pos).map(|()| None),
                     Err(item) => self.error(self.pos(item), "this initialiser is not a constant"),
@@ -193,7 +216,7 @@ impl Checker<'_, '_> {
         let Variable { name, ty, .. } = self.tree.variables[id];
         let pays = matches!(ty.ty, Type::Array(_))
             && (ty.quals.is_const || initializer.items.len() > MOST_STORED_ITEMS)
-            && self.tree.types.size(ty.ty) <= (MAX_CONSTANT_BYTES - self.constant_bytes) / 2
+            && self.tree.types.size(ty.ty) <= (MAX_CONSTANT_BYTES - self.static_bytes) / 2
             && initializer.items.iter().all(|&(_, item)| self.tree[item].is_constant);
         let ty = ty.in_space(Space::Constant);
         let Some(Ok(global)) =
@@ -201,7 +224,7 @@ impl Checker<'_, '_> {
         else {
             return Ok(None);
         };
-        self.reserve_constant(ty.ty, pos)?;
+        self.reserve_static(ty.ty, pos)?;
         let table = self.new_variable(name, ty, pos, true);
         self.define(table, global, pos).map(|()| Some(table))
     }
@@ -226,13 +249,16 @@ impl Checker<'_, '_> {
 
     fn blank(&self, ty: Qualified) -> Global {
         let (size, align) = (self.tree.types.size(ty.ty), self.tree.types.align(ty));
-        Global { space: ty.space(), size, align, bytes: Vec::new(), relocations: Vec::new() }
+        // What never changes can be read before the program runs.
+        let is_fixed = ty.space() == Space::Global && ty.quals.is_const && !ty.quals.is_volatile;
+        let space = if is_fixed { Space::Constant } else { ty.space() };
+        Global { space, size, align, bytes: Vec::new(), relocations: Vec::new() }
     }
 
-    fn reserve_constant(&mut self, ty: Type, pos: Pos) -> Result<()> {
-        self.constant_bytes += self.tree.types.size(ty);
-        if self.constant_bytes > MAX_CONSTANT_BYTES {
-            let what = "the size of all constant variables in bytes";
+    fn reserve_static(&mut self, ty: Type, pos: Pos) -> Result<()> {
+        self.static_bytes += self.tree.types.size(ty);
+        if self.static_bytes > MAX_CONSTANT_BYTES {
+            let what = "the size of all constant and global variables in bytes";
             return self.cx.log.past_limit(pos, what, MAX_CONSTANT_BYTES);
         }
         Ok(())
@@ -254,7 +280,7 @@ impl Checker<'_, '_> {
                 let array = self.array_of(Type::CHAR, Some(text.len() as u64 + 1), pos)?;
                 let ty = Qualified::from(array).in_space(Space::Constant);
                 let id = self.new_variable(Name::default(), ty, pos, true);
-                self.reserve_constant(array, pos)?;
+                self.reserve_static(array, pos)?;
                 self.define(
                     id,
                     Global { bytes: [&text[..], b"\0"].concat(), ..self.blank(ty) },
@@ -274,17 +300,18 @@ impl Checker<'_, '_> {
         initializer: Initializer,
         pos: Pos,
     ) -> Result<ExprId> {
-        self.refuse_half(ty.ty, pos)?;
         if let [(_, only)] = initializer.items[..]
             && ty.ty.is_vector()
         {
             return Ok(only);
         }
-        let ty = if self.function.is_none() { ty.in_space(Space::Constant) } else { ty };
-        if !matches!(ty.space(), Space::Private | Space::Constant) {
-            return self.error(pos, "a compound literal must be private or constant");
-        }
-        let id = self.new_variable(Name::default(), ty, pos, ty.space() == Space::Constant);
+        let ty = match (self.function, ty.space()) {
+            (_, Space::Constant) | (Some(_), Space::Private) => ty,
+            (None, _) if self.cx.options.has_version_2() => ty.in_space(Space::Global),
+            (None, _) => ty.in_space(Space::Constant),
+            _ => return self.error(pos, "a compound literal must be private or constant"),
+        };
+        let id = self.new_variable(Name::default(), ty, pos, ty.space() != Space::Private);
         Ok(match self.initialize(id, ty.ty, initializer, pos)? {
             Some(step) => {
                 let steps = self.tree.steps.push(vec![step]);

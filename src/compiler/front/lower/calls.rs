@@ -36,6 +36,7 @@ impl Lowering<'_> {
             let (ty, value) = (self.tree[arg].ty.ty, self.value(arg));
             let (kind, wide) = match ty {
                 _ if ty.is_float() => {
+                    let value = self.computable(value, ty);
                     (printf::Kind::Float, self.builder.cast(Cast::FloatToFloat, value, Scalar::F64))
                 }
                 _ if ty.is_pointer() => (printf::Kind::Pointer, value),

@@ -141,7 +141,11 @@ impl<'a> Evaluator<'a> {
         let ExprKind::Read(place) = tree[item].kind else { return None };
         let ExprKind::Variable(id) = tree[place].kind else { return None };
         match &tree.variables[id].storage {
-            Storage::Static { definition, .. } if tree.variables[id].ty.is_read_only() => {
+            // A compound literal has no name to be changed by.
+            Storage::Static { definition, .. }
+                if tree.variables[id].ty.is_read_only()
+                    || tree.variables[id].name == Default::default() =>
+            {
                 definition.as_deref()
             }
             _ => None,

@@ -146,7 +146,7 @@ fn kernel(
         params: params.clone(),
         required_size: hints.required_size.map(|size| size.map(|length| length as usize)),
         attributes: attributes.into_iter().flatten().collect::<Vec<_>>().join(" "),
-        uniform_groups: cx.options.uniform_groups || cx.options.version < (2, 0, 0),
+        uniform_groups: cx.options.uniform_groups || !cx.options.has_version_2(),
     }
 }
 

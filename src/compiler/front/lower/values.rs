@@ -3,7 +3,9 @@
 use super::Lowering;
 use crate::compiler::front::tree::{Arithmetic, Comparison, Expr, ExprId, ExprKind};
 use crate::compiler::front::types::Type;
-use crate::compiler::ir::{self, Args, Binary, Cast, Compare, Op, Unary, Value, eval};
+use crate::compiler::ir::{
+    self, Args, Binary, Cast, Compare, HALF_SIGN, Op, Scalar, Unary, Value, eval,
+};
 use smallvec::smallvec;
 
 impl Lowering<'_> {
@@ -53,16 +55,18 @@ impl Lowering<'_> {
                 let value = self.value(operand);
                 let result = match expr.kind {
                     ExprKind::Complement(_) => self.builder.not(value),
+                    _ if ty.is_half() => self.builder.binary_with(Binary::Xor, value, HALF_SIGN),
                     _ if ty.is_float() => self.builder.unary(Unary::FNeg, value),
                     _ => self.builder.negate(value),
                 };
                 self.builder.wrap(result, ty.stored())
             }
             ExprKind::Arithmetic(operation, left, right) => {
-                match self.fused(operation, left, right) {
+                let result = match self.fused(operation, left, right) {
                     Some(value) => value,
                     None => self.arithmetic(operation, left, right, ty),
-                }
+                };
+                if ty.is_half() { self.builder.round_to_half(result) } else { result }
             }
             ExprKind::Compare(..) | ExprKind::And(..) | ExprKind::Or(..) => {
                 let holds = self.truth(id);
@@ -105,6 +109,11 @@ impl Lowering<'_> {
         }
     }
 
+    /// The float for a half, and any other value as it is.
+    pub(super) fn computable(&mut self, value: Value, ty: Type) -> Value {
+        if ty.is_half() { self.builder.widen_half(value) } else { value }
+    }
+
     /// The expression is the old value of an `Update`, perhaps converted.
     fn is_current(&self, id: ExprId) -> bool {
         match self.tree[id].kind {
@@ -145,6 +154,7 @@ impl Lowering<'_> {
             }
             _ => return None,
         };
+        args = args.map(|arg| self.computable(arg, self.tree[left].ty.ty));
         if operation == Arithmetic::Sub {
             args[negated] = self.builder.unary(Unary::FNeg, args[negated]);
         }
@@ -159,7 +169,8 @@ impl Lowering<'_> {
         ty: Type,
     ) -> Value {
         use Arithmetic::*;
-        let (a, mut b) = self.operands(left, right);
+        let (a, b) = self.operands(left, right);
+        let (a, mut b) = (self.computable(a, ty), self.computable(b, ty));
         let by_sign = |signed, unsigned| if ty.is_signed() { signed } else { unsigned };
         let op = match (operation, ty.is_float()) {
             (Add, true) => Binary::FAdd,
@@ -187,6 +198,7 @@ impl Lowering<'_> {
         let result = self.builder.binary(op, a, b);
         match operation {
             And | Or | Xor | Shr | Rem => result,
+            _ if ty.is_float() => result,
             _ => self.builder.wrap(result, ty.stored()),
         }
     }
@@ -215,6 +227,7 @@ impl Lowering<'_> {
                 (Comparison::Ne, ty, (self.value(id), self.builder.constant(ty.lowered(), 0)))
             }
         };
+        let (a, b) = (self.computable(a, ty), self.computable(b, ty));
         let [equal, unequal, less, at_most] = match ty {
             _ if ty.is_float() => [Compare::FEq, Compare::FNe, Compare::FLt, Compare::FLe],
             _ if ty.is_signed() || ty.lane_bytes() < 4 => {
@@ -261,10 +274,14 @@ impl Lowering<'_> {
             return self.number_for(holds, to, 1);
         }
         let (from, value) = (self.tree[operand].ty.ty, self.value(operand));
-        let (builder, scalar) = (&mut self.builder, to.lowered().scalar);
+        let value = self.computable(value, from);
+        // An integer that a float would round is too great for a half.
+        let scalar = if to.is_half() { Scalar::F32 } else { to.lowered().scalar };
+        let builder = &mut self.builder;
         let fits_signed = |ty: Type| ty.is_signed() || ty.lane_bytes() < 4;
         let converted = match (from.is_float(), to.is_float()) {
             _ if to == Type::Void => value,
+            (true, true) if to.is_half() => value,
             (true, true) => builder.cast(Cast::FloatToFloat, value, scalar),
             (true, false) if fits_signed(to) => builder.cast(Cast::FloatToSigned, value, scalar),
             (true, false) => builder.float_to_unsigned(value, scalar),
@@ -272,7 +289,11 @@ impl Lowering<'_> {
             (false, true) => builder.cast(Cast::UnsignedToFloat, value, scalar),
             (false, false) => builder.resize(value, scalar, fits_signed(from)),
         };
-        builder.wrap(converted, to.stored())
+        if to.is_half() {
+            builder.round_to_half(converted)
+        } else {
+            builder.wrap(converted, to.stored())
+        }
     }
 
     fn stride(&self, pointer: ExprId) -> u64 {

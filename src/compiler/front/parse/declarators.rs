@@ -66,7 +66,7 @@ impl Parser<'_, '_> {
             match derivation {
                 _ if declared.params.is_some() => return self.no_function_pointers(pos),
                 Derivation::Pointer(quals) => {
-                    ty = Qualified { ty: self.check.pointer_to(ty, pos)?, quals, align: 0 }
+                    ty = Qualified { ty: self.check.declared_pointer(ty, pos)?, quals, align: 0 }
                 }
                 Derivation::Array(length, quals) => {
                     (ty.ty, decayed) = (self.check.array_of(ty.ty, length, pos)?, quals)
@@ -75,7 +75,8 @@ impl Parser<'_, '_> {
             }
         }
         if is_parameter && let Some(array) = self.check.tree.types.array(ty.ty) {
-            let pointer = self.check.pointer_to(Qualified { ty: array.element, ..ty }, pos)?;
+            let pointer =
+                self.check.declared_pointer(Qualified { ty: array.element, ..ty }, pos)?;
             ty = Qualified { ty: pointer, quals: decayed, align: 0 };
             declared.pointers += 1;
         }
@@ -99,6 +100,11 @@ impl Parser<'_, '_> {
 
     pub(super) fn no_function_pointers<T>(&self, pos: Pos) -> Result<T> {
         self.check.error(pos, "OpenCL C has no function types or pointers to functions")
+    }
+
+    pub(super) fn no_blocks<T>(&self) -> Result<T> {
+        self.check
+            .error(self.pos(), "blocks are part of device-side enqueue, which is not supported")
     }
 
     pub(super) fn required_name(&self, declared: &Declared) -> Result<Name> {
@@ -127,6 +133,7 @@ impl Parser<'_, '_> {
             Kind::Identifier => {
                 (declared.pos, declared.name) = (self.pos(), Some(self.advance().name))
             }
+            Kind::Caret => return self.no_blocks(),
             Kind::OpenParen
                 if self.ahead(1).kind != Kind::CloseParen
                     && !self.starts_specifiers(self.ahead(1)) =>

@@ -222,6 +222,7 @@ impl Parser<'_, '_> {
                 self.advance();
                 self.bracketed(Self::generic_selection)
             }
+            Kind::Caret if self.check.cx.options.has_version_2() => self.no_blocks(),
             _ => self.expected("an expression"),
         }
     }

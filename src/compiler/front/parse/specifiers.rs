@@ -91,8 +91,13 @@ impl Parser<'_, '_> {
             Keyword::Local => added.space = Some(Space::Local),
             Keyword::Constant => added.space = Some(Space::Constant),
             Keyword::Private => added.space = Some(Space::Private),
+            Keyword::GenericSpace if self.check.cx.options.has_version_2() => {
+                added.space = Some(Space::Generic)
+            }
             Keyword::GenericSpace => {
-                return self.check.error(self.pos(), "the generic address space is not supported");
+                return self
+                    .check
+                    .error(self.pos(), "the generic address space needs -cl-std=CL3.0");
             }
             _ => return Ok(false),
         }
@@ -129,7 +134,7 @@ impl Parser<'_, '_> {
         };
         let (mut words, mut quals, mut access) = (Words::default(), Qualifiers::default(), None);
         let mut named: Option<Qualified> = None;
-        let mut is_repeated = false;
+        let (mut is_repeated, mut is_pipe) = (false, false);
         loop {
             if self.qualifier(&mut quals)? {
                 continue;
@@ -182,6 +187,7 @@ impl Parser<'_, '_> {
                 Typedef => is_repeated |= store(StorageClass::Typedef),
                 Extern => is_repeated |= store(StorageClass::Extern),
                 Static => is_repeated |= store(StorageClass::Static),
+                Pipe => is_repeated |= std::mem::replace(&mut is_pipe, true),
                 Inline => found.is_inline = true,
                 Kernel => found.is_kernel = true,
                 Automatic => self.check.cx.log.report(pos, "OpenCL C has no 'auto' or 'register'"),
@@ -198,6 +204,9 @@ impl Parser<'_, '_> {
             self.check.cx.log.warn(pos, "no type is given, so 'int' is assumed");
         }
         found.ty.quals = self.combine(found.ty.quals, quals, pos)?;
+        if is_pipe {
+            found.ty.ty = self.check.pipe_of(found.ty.ty, pos)?;
+        }
         if let Some(access) = access {
             found.ty.ty = self.with_access(found.ty.ty, access, pos)?;
         }
@@ -211,10 +220,7 @@ impl Parser<'_, '_> {
         match self.check.lookup(token.name) {
             Some(Entity::Typedef(ty)) => Some(ty),
             None if matches!(self.ahead(1).kind, Kind::Identifier | Kind::Star) => {
-                self.check.cx.log.report(
-                    token.pos,
-                    format_args!("{} is not a type", self.check.quote(token.name)),
-                );
+                let _ = self.check.unknown::<()>(token.name, "is not a type", token.pos);
                 Some(Type::INT.into())
             }
             _ => None,
@@ -224,13 +230,16 @@ impl Parser<'_, '_> {
     fn with_access(&self, ty: Type, access: ImageAccess, pos: Pos) -> Result<Type> {
         match ty {
             Type::Image(..)
-                if access == ImageAccess::ReadWrite
-                    && self.check.cx.options.version < (2, 0, 0) =>
+                if access == ImageAccess::ReadWrite && !self.check.cx.options.has_version_2() =>
             {
                 self.check.error(pos, "'read_write' images need -cl-std=CL3.0")
             }
             Type::Image(kind, _) => Ok(Type::Image(kind, access)),
-            _ => self.check.error(pos, "only an image can have an access qualifier"),
+            Type::Pipe(..) if access == ImageAccess::ReadWrite => {
+                self.check.error(pos, "a pipe cannot be 'read_write'")
+            }
+            Type::Pipe(packet, _) => Ok(Type::Pipe(packet, access)),
+            _ => self.check.error(pos, "only an image or a pipe can have an access qualifier"),
         }
     }
 

@@ -16,7 +16,7 @@ pub fn text(name: &str, options: &Options) -> Option<String> {
     {
         return None;
     }
-    let has_features = options.version >= (3, 0, 0);
+    let has_features = options.has_version_2();
     let one_if = |holds: bool| holds.then(|| "1".to_owned());
     let number = |(major, minor, _): Version| Some((major * 100 + minor * 10).to_string());
     let body = match name {
@@ -36,10 +36,11 @@ pub fn text(name: &str, options: &Options) -> Option<String> {
         _ if name.starts_with("__opencl_c_") => {
             one_if(has_features && extensions::has_feature(name))
         }
-        _ if name.starts_with("M_") => match name.strip_suffix("_F") {
-            Some(name) => mathematical(name).map(|value| format!("{value:e}f")),
-            None => mathematical(name).map(|value| format!("{value:e}")),
-        },
+        _ if name.starts_with("M_") => {
+            [("_F", "f"), ("_H", "h"), ("", "")].iter().find_map(|(ending, suffix)| {
+                mathematical(name.strip_suffix(ending)?).map(|value| format!("{value:e}{suffix}"))
+            })
+        }
         _ => fixed(name).map(str::to_owned),
     };
     body.map(|body| format!(" {body}"))
@@ -87,6 +88,7 @@ fn fixed(name: &str) -> Option<&'static str> {
         "CL_VERSION_1_2" => "120",
         "CL_VERSION_2_0" => "200",
         "CL_VERSION_3_0" => "300",
+        "CL_VERSION_3_1" => "310",
         "NULL" => "((void*)0)",
         "CHAR_BIT" => "8",
         "CHAR_MAX" | "SCHAR_MAX" => "127",
@@ -101,7 +103,16 @@ fn fixed(name: &str) -> Option<&'static str> {
         "LONG_MAX" => "0x7fffffffffffffffL",
         "LONG_MIN" => "(-0x7fffffffffffffffL - 1)",
         "ULONG_MAX" => "0xffffffffffffffffUL",
-        "FLT_RADIX" | "DBL_RADIX" => "2",
+        "HALF_RADIX" | "FLT_RADIX" | "DBL_RADIX" => "2",
+        "HALF_DIG" => "3",
+        "HALF_MANT_DIG" => "11",
+        "HALF_MAX_10_EXP" => "4",
+        "HALF_MAX_EXP" => "16",
+        "HALF_MIN_10_EXP" => "(-4)",
+        "HALF_MIN_EXP" => "(-13)",
+        "HALF_MAX" => "0x1.ffcp15h",
+        "HALF_MIN" => "0x1p-14h",
+        "HALF_EPSILON" => "0x1p-10h",
         "FLT_DIG" => "6",
         "FLT_MANT_DIG" => "24",
         "FLT_MAX_10_EXP" => "38",
