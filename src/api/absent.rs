@@ -19,23 +19,6 @@ pub fn clSetDefaultDeviceCommandQueue(
     lacks("queues on the device")
 }
 
-pub fn clCreateProgramWithIL(
-    context: Handle<Context>,
-    _il: Address,
-    _size: usize,
-) -> Result<Arc<Program>> {
-    context.get().and_then(|_| lacks("intermediate languages"))
-}
-
-pub fn clSetProgramSpecializationConstant(
-    program: Handle<Program>,
-    _id: cl_uint,
-    _size: usize,
-    _value: Address,
-) -> Result {
-    program.get().and_then(|_| lacks("intermediate languages"))
-}
-
 pub fn clSetProgramReleaseCallback(
     program: Handle<Program>,
     _callback: Option<super::context::ObjectCallback>,

@@ -313,7 +313,8 @@ pub fn clGetKernelSubGroupInfo(
     size: Out<usize>,
 ) -> Result {
     let kernel = kernel.get()?;
-    let required = instance_on(&kernel, device)?.info.required_size;
+    let info = instance_on(&kernel, device)?.info.clone();
+    let required = info.required_size;
     ensure!(max_sub_groups() > 0, InvalidOperation, "the device does not support sub-groups");
     let reply = Reply::new(capacity, value, size);
     // The product of the input, which is from one to `most` sizes.
@@ -343,7 +344,7 @@ pub fn clGetKernelSubGroupInfo(
             reply.list(&(if fits { local } else { [0; 3] })[..dimensions.clamp(1, 3)])
         }
         CL_KERNEL_MAX_NUM_SUB_GROUPS => reply.size(max_sub_groups()),
-        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.size(0),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.size(info.required_sub_groups.unwrap_or(0)),
         _ => Err(unknown(query)),
     }
 }

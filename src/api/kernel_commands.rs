@@ -1,6 +1,7 @@
 //! Launching kernels and native functions.
 
 use super::prelude::*;
+use crate::compiler::SUB_GROUP_SIZE;
 use crate::compiler::program as compiler;
 use crate::runtime::command::{Operands, Work};
 use crate::runtime::kernel::Kernel;
@@ -38,7 +39,9 @@ impl Sizes {
         };
         let offset = read(self.offset, 0).unwrap_or_default();
         let global = read(self.global, 1).unwrap_or_default();
-        let local = read(self.local, 1).or(kernel.required_size);
+        let local = read(self.local, 1)
+            .or(kernel.required_size)
+            .or_else(|| Some([kernel.required_sub_groups? * usize::from(SUB_GROUP_SIZE), 1, 1]));
         check_range(NdRange { dimensions: dimensions as u8, offset, global, local }, kernel)
     }
 }
@@ -68,6 +71,13 @@ fn check_range(range: NdRange, kernel: &compiler::Kernel) -> Result<NdRange> {
         InvalidWorkGroupSize,
         "the local size {local:?} must make from 1 to {MAX_GROUP_SIZE} work-items"
     );
+    if let Some(required) = kernel.required_sub_groups {
+        ensure!(
+            local.iter().product::<usize>().div_ceil(SUB_GROUP_SIZE.into()) == required,
+            InvalidWorkGroupSize,
+            "the local size is {local:?}, but the kernel requires {required} sub-groups"
+        );
+    }
     ensure!(
         !kernel.uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
         InvalidWorkGroupSize,

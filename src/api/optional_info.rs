@@ -7,6 +7,7 @@ use super::queue::QUEUE_PROPERTIES;
 use super::reply::unknown;
 use crate::compiler::SUB_GROUP_SIZE;
 use crate::compiler::extensions::{INTERMEDIATE_LANGUAGES, has_extension, has_feature};
+use crate::compiler::spirv::support as spirv;
 use crate::runtime::device::max_allocation_bytes;
 use crate::runtime::launch::MAX_GROUP_SIZE;
 
@@ -93,6 +94,14 @@ pub(super) fn answer(query: cl_device_info, reply: Reply) -> Result {
     match query {
         CL_DEVICE_IL_VERSION => reply.text(intermediate_languages()),
         CL_DEVICE_ILS_WITH_VERSION => reply.names_with_versions(INTERMEDIATE_LANGUAGES),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => reply
+            .list(&spirv::INSTRUCTION_SETS.iter().map(|name| name.as_ptr()).collect::<Vec<_>>()),
+        CL_DEVICE_SPIRV_EXTENSIONS => {
+            reply.list(&spirv::extensions().map(|name| name.as_ptr()).collect::<Vec<_>>())
+        }
+        CL_DEVICE_SPIRV_CAPABILITIES => {
+            reply.list(&spirv::capabilities().map(|it| it as cl_uint).collect::<Vec<_>>())
+        }
 
         CL_DEVICE_HALF_FP_CONFIG if has_half => {
             reply.ulong(CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST)

@@ -4,7 +4,7 @@ use super::context::{ObjectCallback, bind, check_callback_data};
 use super::pointers::share_all;
 use super::prelude::*;
 use super::reply::unknown;
-use crate::compiler::program::{Header, ProgramKind};
+use crate::compiler::program::{Header, Intermediate, ProgramKind};
 use crate::runtime::error::Code;
 use crate::runtime::program::{Build, Compiled, Origin, Program};
 
@@ -56,6 +56,27 @@ pub fn clCreateProgramWithSource(
         source.extend_from_slice(text);
     }
     Ok(Program::new(context.clone(), context.devices.clone(), Origin::Source(source)))
+}
+
+pub fn clCreateProgramWithIL(
+    context: Handle<Context>,
+    module: In<u8>,
+    length: usize,
+) -> Result<Arc<Program>> {
+    let context = context.share()?;
+    let bytes = module.bytes(length).ok_or_else(|| error!(InvalidValue, "the module is null"))?;
+    let input =
+        Intermediate::new(bytes).map_err(|it| error!(InvalidValue, "{}", it.log.trim_end()))?;
+    Ok(Program::new(context.clone(), context.devices.clone(), Origin::Intermediate(input.into())))
+}
+
+pub fn clSetProgramSpecializationConstant(
+    program: Handle<Program>,
+    id: cl_uint,
+    size: usize,
+    value: In<u8>,
+) -> Result {
+    program.get()?.specialize(id, value.bytes(size))
 }
 
 pub fn clCreateProgramWithBinary(
@@ -176,7 +197,9 @@ pub fn clGetProgramInfo(
         CL_PROGRAM_NUM_DEVICES => reply.uint(program.devices.len() as cl_uint),
         CL_PROGRAM_DEVICES => reply.handles(&program.devices),
         CL_PROGRAM_SOURCE => reply.text(program.source().unwrap_or_default()),
-        CL_PROGRAM_IL => reply.list::<u8>(&[]),
+        CL_PROGRAM_IL => {
+            reply.list(program.intermediate().as_ref().map_or(&[], |it| it.module.bytes()))
+        }
         CL_PROGRAM_BINARY_SIZES => {
             reply.list(&program.builds().iter().map(|it| binary(it).len()).collect::<Vec<_>>())
         }

@@ -19,6 +19,10 @@ const fn feature(name: &'static str) -> Capability {
     Capability { name, version: (3, 0, 0) }
 }
 
+const fn spirv(minor: u32) -> Capability {
+    Capability { name: "SPIR-V", version: (1, minor, 0) }
+}
+
 /// `CL_DEVICE_EXTENSIONS`. Each is also a macro, and may be named in an extension pragma.
 pub const EXTENSIONS: &[Capability] = &[
     extension("cl_ext_float_atomics"),
@@ -34,12 +38,17 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_global_int32_base_atomics"),
     extension("cl_khr_global_int32_extended_atomics"),
     extension("cl_khr_icd"),
+    extension("cl_khr_il_program"),
     extension("cl_khr_image2d_from_buffer"),
     extension("cl_khr_int64_base_atomics"),
     extension("cl_khr_int64_extended_atomics"),
     Capability { name: "cl_khr_integer_dot_product", version: (2, 0, 0) },
     extension("cl_khr_local_int32_base_atomics"),
     extension("cl_khr_local_int32_extended_atomics"),
+    extension("cl_khr_spirv_extended_debug_info"),
+    extension("cl_khr_spirv_linkonce_odr"),
+    extension("cl_khr_spirv_no_integer_wrap_decoration"),
+    extension("cl_khr_spirv_queries"),
     extension("cl_khr_subgroup_ballot"),
     extension("cl_khr_subgroup_clustered_reduce"),
     extension("cl_khr_subgroup_extended_types"),
@@ -84,7 +93,8 @@ pub const FEATURES: &[Capability] = &[
 pub const LANGUAGE_VERSIONS: &[Version] = &[(1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0), (3, 1, 0)];
 
 /// `CL_DEVICE_ILS_WITH_VERSION`.
-pub const INTERMEDIATE_LANGUAGES: &[Capability] = &[];
+pub const INTERMEDIATE_LANGUAGES: &[Capability] =
+    &[spirv(0), spirv(1), spirv(2), spirv(3), spirv(4)];
 
 /// The version of OpenCL that the device supports.
 pub const DEVICE_VERSION: Version = (3, 0, 0);

@@ -1,4 +1,4 @@
-//! From OpenCL C to machine code. Knows no OpenCL handles, and does no I/O of its own.
+//! From OpenCL C or SPIR-V to machine code. Knows no OpenCL handles, and does no I/O of its own.
 #![forbid(unsafe_code)]
 
 pub mod builtins;
@@ -13,6 +13,7 @@ pub mod options;
 pub mod pipe;
 pub mod printf;
 pub mod program;
+pub mod spirv;
 pub mod target;
 
 /// A sub-group is this many consecutive linear local ids, whatever the width of the machine.

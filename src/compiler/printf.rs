@@ -3,6 +3,8 @@
 //! Arguments come packed as little-endian 64-bit words: for each, a `header`, then one word per
 //! lane. Integers are extended by their own sign, and floats are doubles.
 
+use super::ir::{Access, Builder, Cast, Op, Scalar, Service, Space, Type, Value};
+
 /// The widest field, and the greatest precision.
 pub const MAX_FIELD: usize = 1 << 15;
 
@@ -15,6 +17,25 @@ pub enum Kind {
 
 pub fn header(kind: Kind, lanes: u8) -> u64 {
     (kind as u64) << 8 | u64::from(lanes)
+}
+
+/// Emits a call, given arguments whose lanes are 64 bits wide. Gives its `I32` status.
+pub fn emit(builder: &mut Builder, format: Value, arguments: &[(Kind, Value)]) -> Value {
+    let mut words = Vec::new();
+    for &(kind, value) in arguments {
+        words.push(builder.constant(Type::I64, header(kind, builder.ty(value).lanes)));
+        words.extend(builder.lanes(value));
+    }
+    let size = 8 * words.len() as u64;
+    let slot = builder.add_slot(size.max(8), 8);
+    let packed = builder.slot_address(slot);
+    for (word, offset) in words.into_iter().zip((0..).step_by(8)) {
+        let address = builder.offset(packed, offset);
+        builder.store(Access::new(Space::Private), address, word);
+    }
+    let size = builder.constant(Type::I64, size);
+    let status = builder.emit(Op::Service(Service::Printf), Type::I64, &[format, packed, size]);
+    builder.cast(Cast::Narrow, status, Scalar::I32)
 }
 
 /// The text for `format` and the packed `arguments`, or nothing if they do not fit each other.

@@ -21,6 +21,7 @@ functions! {
     clIcdGetPlatformIDsKHR: clIcdGetPlatformIDsKHR_t = platform::clGetPlatformIDs,
     // Loaders look this one up in the same way.
     clGetPlatformInfo: cl_function_types::clGetPlatformInfo_t = platform::clGetPlatformInfo,
+    clCreateProgramWithILKHR: clCreateProgramWithILKHR_t = program::clCreateProgramWithIL,
     clGetKernelSuggestedLocalWorkSizeKHR: clGetKernelSuggestedLocalWorkSizeKHR_t =
         kernel_commands::clGetKernelSuggestedLocalWorkSize,
     clCreateCommandBufferKHR: clCreateCommandBufferKHR_t = command_buffer::clCreateCommandBufferKHR,

@@ -88,6 +88,7 @@ pub fn build() -> cl_icd_dispatch {
             clEnqueueSVMMigrateMem,
         }
         program {
+            clCreateProgramWithIL, clSetProgramSpecializationConstant,
             clCreateProgramWithSource, clCreateProgramWithBinary, clRetainProgram,
             clReleaseProgram, clBuildProgram, clCompileProgram, clLinkProgram, clGetProgramInfo,
             clGetProgramBuildInfo,
@@ -108,8 +109,7 @@ pub fn build() -> cl_icd_dispatch {
             clEnqueueSVMMemFill,
         }
         absent {
-            clSetDefaultDeviceCommandQueue, clCreateProgramWithIL,
-            clSetProgramSpecializationConstant, clSetProgramReleaseCallback,
+            clSetDefaultDeviceCommandQueue, clSetProgramReleaseCallback,
             clCreateProgramWithBuiltInKernels,
         }
         ;

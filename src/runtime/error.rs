@@ -66,6 +66,7 @@ codes! {
     InvalidQueueProperties = CL_INVALID_QUEUE_PROPERTIES,
     InvalidSampler = CL_INVALID_SAMPLER,
     InvalidSyncPointWaitList = CL_INVALID_SYNC_POINT_WAIT_LIST_KHR,
+    InvalidSpecId = CL_INVALID_SPEC_ID,
     InvalidValue = CL_INVALID_VALUE,
     InvalidWorkDimension = CL_INVALID_WORK_DIMENSION,
     InvalidWorkGroupSize = CL_INVALID_WORK_GROUP_SIZE,

@@ -9,7 +9,9 @@ use super::fork::NoFork;
 use super::launch::Executable;
 use super::object::{Header, object};
 use crate::compiler::options::Options;
-use crate::compiler::program::{self as compiler, Failure, FailureKind, Files, ProgramKind};
+use crate::compiler::program::{
+    self as compiler, Failure, FailureKind, Files, Intermediate, ProgramKind,
+};
 use crate::exec::FloatMode;
 use once_cell::sync::OnceCell;
 use opencl_sys::*;
@@ -48,6 +50,7 @@ impl Compiled {
 
 pub enum Origin {
     Source(Vec<u8>),
+    Intermediate(Mutex<Intermediate>),
     /// One for each device.
     Binaries(Vec<Arc<Compiled>>),
     Link,
@@ -146,12 +149,41 @@ impl Program {
         }
     }
 
+    /// The SPIR-V that it was created from, as it is specialised now.
+    pub fn intermediate(&self) -> Option<Intermediate> {
+        match &self.origin {
+            Origin::Intermediate(input) => Some(input.lock().clone()),
+            _ => None,
+        }
+    }
+
+    /// Sets a specialisation constant for later builds.
+    pub fn specialize(&self, id: u32, value: Option<&[u8]>) -> Result {
+        let Origin::Intermediate(input) = &self.origin else {
+            return Err(error!(InvalidProgram, "the program was not created from SPIR-V"));
+        };
+        let mut input = input.lock();
+        let size = (input.module.constant_size(id))
+            .ok_or_else(|| error!(InvalidSpecId, "no specialisation constant has the id {id}"))?;
+        let value = (value.filter(|value| value.len() == size))
+            .ok_or_else(|| error!(InvalidValue, "the constant needs a value of {size} bytes"))?;
+        let mut bits = [0; 8];
+        bits[..size].copy_from_slice(value);
+        input.specializations.insert(id, u64::from_le_bytes(bits));
+        Ok(())
+    }
+
     /// `targets` are places in `self.devices`.
     pub fn build(&self, targets: &[usize], options: &[u8]) -> Result {
         if let Origin::Binaries(binaries) = &self.origin {
             return targets.iter().try_for_each(|&target| {
                 self.run(BUILD, &[target], options, || binaries[target].program.rebuild(options))
             });
+        }
+        if let Some(input) = self.intermediate() {
+            let translate =
+                || compiler::Program::translate(input, options, ProgramKind::Executable);
+            return self.run(BUILD, targets, options, translate);
         }
         let source = self.source()?;
         self.run(BUILD, targets, options, || compiler::Program::build(source, options, &Disk))
@@ -163,6 +195,10 @@ impl Program {
         options: &[u8],
         headers: &[compiler::Header],
     ) -> Result {
+        if let Some(input) = self.intermediate() {
+            let translate = || compiler::Program::translate(input, options, ProgramKind::Object);
+            return self.run(COMPILE, targets, options, translate);
+        }
         let source = self.source()?;
         self.run(COMPILE, targets, options, || {
             compiler::Program::compile(source, options, headers, &Disk)

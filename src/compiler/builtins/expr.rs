@@ -137,33 +137,7 @@ impl<'a> V<'a> {
 
     /// What a cast gives in C.
     pub fn to(self, element: Element) -> Self {
-        match (self.element, element) {
-            (Element::Half, Element::Half) => return self,
-            (Element::Half, _) => return self.widened().to(element),
-            (_, Element::Half) => {
-                // An integer that a float would round is too great for a half.
-                let number = if self.is_float() { self } else { self.to(Element::Float) };
-                return self.emitter.value(element, |ir| ir.round_to_half(number.value));
-            }
-            _ => {}
-        }
-        let (scalar, signed) = (element.scalar(), !self.element.is_unsigned());
-        let is_narrow = |element: Element| element.bits() < 32;
-        let converted = match (self.is_float(), scalar.is_float()) {
-            (true, true) => self.cast(Cast::FloatToFloat, element),
-            (false, true) if signed || is_narrow(self.element) => {
-                self.cast(Cast::SignedToFloat, element)
-            }
-            (false, true) => self.cast(Cast::UnsignedToFloat, element),
-            (true, false) if element.is_unsigned() && !is_narrow(element) => {
-                self.emitter.value(element, |ir| ir.float_to_unsigned(self.value, scalar))
-            }
-            (true, false) => self.cast(Cast::FloatToSigned, element),
-            (false, false) => {
-                self.emitter.value(element, |ir| ir.resize(self.value, scalar, signed))
-            }
-        };
-        converted.wrapped_to(element)
+        self.emitter.value(element, |ir| self.element.convert(ir, self.value, element))
     }
 }
 

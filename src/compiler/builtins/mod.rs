@@ -24,7 +24,7 @@ mod table;
 mod vector_data;
 mod work_item;
 
-use super::ir::{Module, Scalar, Space, Stored, Symbol, Type};
+use super::ir::{Builder, Cast, Module, Scalar, Space, Stored, Symbol, Type, Value};
 use super::program::{ImageAccess, ImageKind};
 use super::target::Features;
 use once_cell::sync::Lazy;
@@ -205,6 +205,34 @@ impl Element {
 
     pub fn integer(bits: u32, unsigned: bool) -> Self {
         table::INTEGERS[2 * (bits / 8).ilog2() as usize + usize::from(unsigned)]
+    }
+
+    /// A value of this type as one of `to`, as a cast in C makes it.
+    pub fn convert(self, ir: &mut Builder, value: Value, to: Self) -> Value {
+        let fits_signed = |element: Self| !element.is_unsigned() || element.bits() < 32;
+        let scalar = to.scalar();
+        let converted = match (self, to) {
+            (Self::Half, Self::Half) => return value,
+            (Self::Half, _) => {
+                let single = ir.widen_half(value);
+                Self::Float.convert(ir, single, to)
+            }
+            (Self::Float | Self::Double, Self::Half) => return ir.round_to_half(value),
+            // An integer that a float would round is too great for a half.
+            (_, Self::Half) => {
+                let single = self.convert(ir, value, Self::Float);
+                return ir.round_to_half(single);
+            }
+            _ => match (self.is_float(), to.is_float()) {
+                (true, true) => ir.cast(Cast::FloatToFloat, value, scalar),
+                (true, false) if fits_signed(to) => ir.cast(Cast::FloatToSigned, value, scalar),
+                (true, false) => ir.float_to_unsigned(value, scalar),
+                (false, true) if fits_signed(self) => ir.cast(Cast::SignedToFloat, value, scalar),
+                (false, true) => ir.cast(Cast::UnsignedToFloat, value, scalar),
+                (false, false) => ir.resize(value, scalar, fits_signed(self)),
+            },
+        };
+        ir.wrap(converted, to.stored())
     }
 
     /// The least and the greatest value of an integer type.

@@ -141,6 +141,10 @@ impl Location {
         Self { path: line.path.clone(), line: line.number, column: pos - line.span.start + 1 }
     }
 
+    pub fn of_line(path: Arc<str>, line: u32) -> Self {
+        Self { path, line, column: 1 }
+    }
+
     fn origin(&self) -> Origin<'_> {
         Origin::path(&*self.path).line(self.line as usize).char_column(self.column as usize)
     }

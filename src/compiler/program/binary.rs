@@ -1,8 +1,8 @@
-//! Program binaries: a magic, a format number, a checksum, and then each unit's preprocessed
-//! source and options. Loading compiles them again, so a binary opens on any CPU and in any later
-//! release. The types here are the stored format: add to their ends, and change nothing.
+//! Program binaries: a magic, a format number, a checksum, and then each unit's options with its
+//! preprocessed source or SPIR-V. Loading compiles them again, so a binary opens on any CPU and in
+//! any later release. The types here are the stored format: add to their ends, and change nothing.
 
-use super::{Failure, FailureKind, Files, Program, ProgramKind, Unit, link};
+use super::{Failure, FailureKind, Files, Intermediate, Program, ProgramKind, Unit, link};
 use crate::compiler::front::Input;
 use serde::{Deserialize, Serialize, Serializer};
 use std::path::Path;
@@ -30,6 +30,12 @@ enum StoredUnit<'a> {
         #[serde(serialize_with = "as_bytes")]
         preprocessed: &'a [u8],
     },
+    Spirv {
+        options: &'a str,
+        #[serde(serialize_with = "as_bytes")]
+        module: &'a [u8],
+        specializations: Vec<(u32, u64)>,
+    },
 }
 
 fn as_bytes<S: Serializer>(bytes: &&[u8], serializer: S) -> Result<S::Ok, S::Error> {
@@ -45,9 +51,15 @@ impl Files for NoFiles {
 }
 
 pub fn write(program: &Program) -> Vec<u8> {
-    let units = program.units.iter().map(|unit| StoredUnit::Source {
-        options: &unit.options,
-        preprocessed: &unit.compiled.preprocessed,
+    let units = program.units.iter().map(|unit| match &unit.intermediate {
+        None => {
+            StoredUnit::Source { options: &unit.options, preprocessed: &unit.compiled.preprocessed }
+        }
+        Some(Intermediate { module, specializations }) => StoredUnit::Spirv {
+            options: &unit.options,
+            module: module.bytes(),
+            specializations: specializations.clone().into_iter().collect(),
+        },
     });
     let kind =
         KINDS.iter().position(|&kind| kind == program.kind).expect("every kind is listed") as u8;
@@ -75,15 +87,22 @@ pub fn read(bytes: &[u8]) -> Result<Program, Failure> {
     let contents: Contents = postcard::from_bytes(body).map_err(|_| damaged())?;
     let kind = *KINDS.get(usize::from(contents.kind)).ok_or_else(damaged)?;
     let is_whole_program = kind == ProgramKind::Executable && contents.units.len() == 1;
-    let units = contents.units.iter().map(|&StoredUnit::Source { options, preprocessed }| {
-        let input = Input {
-            source: preprocessed,
-            headers: &[],
-            files: &NoFiles,
-            is_preprocessed: true,
-            is_whole_program,
-        };
-        Unit::compile(&input, options.as_bytes())
+    let units = contents.units.into_iter().map(|unit| match unit {
+        StoredUnit::Source { options, preprocessed } => {
+            let input = Input {
+                source: preprocessed,
+                headers: &[],
+                files: &NoFiles,
+                is_preprocessed: true,
+                is_whole_program,
+            };
+            Unit::compile(&input, options.as_bytes())
+        }
+        StoredUnit::Spirv { options, module, specializations } => {
+            let mut input = Intermediate::new(module)?;
+            input.specializations.extend(specializations);
+            Unit::translate(input, options.as_bytes(), is_whole_program)
+        }
     });
     link::link(units.collect::<Result<_, _>>()?, kind)
 }

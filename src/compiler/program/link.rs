@@ -54,20 +54,24 @@ impl<'a> Linker<'a> {
     }
 
     fn merge(&mut self) {
+        let (mut firm, mut kernels) = (FxHashSet::default(), FxHashSet::default());
         for unit in self.units {
             let Module { functions, globals } = &unit.compiled.module;
+            let is_firm = |symbol: &Symbol| !unit.replaceable.contains(symbol);
             // Internal names meet only if their units are the same.
-            for symbol in
-                functions.keys().chain(globals.keys()).filter(|it| !it.contains(INTERNAL_MARK))
-            {
-                if self.module.functions.contains_key(symbol)
-                    || self.module.globals.contains_key(symbol)
-                {
-                    self.report(symbol, "is defined in more than one unit", self.origin(symbol));
-                }
+            let defined = functions.keys().chain(globals.keys()).filter(|symbol| is_firm(symbol));
+            let mut repeated: Vec<_> = defined
+                .filter(|&symbol| !symbol.contains(INTERNAL_MARK) && !firm.insert(symbol))
+                .cloned()
+                .collect();
+            let names = unit.compiled.kernels.iter().map(|kernel| &kernel.name[..]);
+            repeated.extend(names.filter(|&name| !kernels.insert(name)).map(Symbol::from));
+            for symbol in &repeated {
+                self.report(symbol, "is defined in more than one unit", self.origin(symbol));
             }
-            self.module.functions.extend(functions.clone());
-            self.module.globals.extend(globals.clone());
+            let stands = |symbol: &Symbol| is_firm(symbol) || !firm.contains(symbol);
+            self.module.functions.extend(functions.clone().into_iter().filter(|it| stands(&it.0)));
+            self.module.globals.extend(globals.clone().into_iter().filter(|it| stands(&it.0)));
         }
     }
 

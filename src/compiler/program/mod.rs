@@ -6,6 +6,8 @@ mod link;
 use super::front::{self, Input};
 use super::ir::{Module, Space, Symbol};
 use super::options::{self, Options};
+use super::spirv::{self, Specializations};
+use rustc_hash::FxHashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -51,12 +53,23 @@ pub struct Program {
     units: Vec<Arc<Unit>>,
 }
 
-/// One compiled source.
+/// A SPIR-V module, with the values that the host gave to its specialisation constants.
+#[derive(Clone, Debug)]
+pub struct Intermediate {
+    pub module: Arc<spirv::Module>,
+    pub specializations: Specializations,
+}
+
+/// One compiled source or SPIR-V module.
 #[derive(Debug)]
 struct Unit {
-    /// Those that its preprocessed source must be compiled with.
+    /// Those that it must be compiled with again.
     options: String,
+    /// Without this, it came from the preprocessed source in `compiled`.
+    intermediate: Option<Intermediate>,
     compiled: front::Output,
+    /// Its definitions that give way to another unit's.
+    replaceable: FxHashSet<Symbol>,
 }
 
 #[derive(Clone, Debug)]
@@ -66,6 +79,8 @@ pub struct Kernel {
     pub symbol: Symbol,
     pub params: Vec<Param>,
     pub required_size: Option<[usize; 3]>,
+    /// How many sub-groups a work-group must have.
+    pub required_sub_groups: Option<usize>,
     /// The text of `CL_KERNEL_ATTRIBUTES`.
     pub attributes: String,
     /// The global size must be a multiple of the local size.
@@ -140,9 +155,40 @@ impl Unit {
         let options = parse_options(options)?;
         options.check_version().map_err(|message| FailureKind::Source.because(message))?;
         match front::compile(input, &options) {
-            Ok(compiled) => Ok(Arc::new(Self { options: options.lasting(), compiled })),
+            Ok(compiled) => Ok(Arc::new(Self {
+                options: options.lasting(),
+                intermediate: None,
+                compiled,
+                replaceable: FxHashSet::default(),
+            })),
             Err(log) => Err(Failure { kind: FailureKind::Source, log }),
         }
+    }
+
+    fn translate(
+        input: Intermediate,
+        options: &[u8],
+        is_whole_program: bool,
+    ) -> Result<Arc<Self>, Failure> {
+        let options = parse_options(options)?;
+        let (compiled, replaceable) = (input.module)
+            .compile(&input.specializations, &options, is_whole_program)
+            .map_err(|message| FailureKind::Source.because(message))?;
+        Ok(Arc::new(Self {
+            options: options.lasting(),
+            intermediate: Some(input),
+            compiled,
+            replaceable,
+        }))
+    }
+}
+
+impl Intermediate {
+    /// Fails unless `bytes` have the outer form of a module.
+    pub fn new(bytes: &[u8]) -> Result<Self, Failure> {
+        let module =
+            spirv::Module::new(bytes).map_err(|message| FailureKind::Source.because(message))?;
+        Ok(Self { module: Arc::new(module), specializations: Specializations::new() })
     }
 }
 
@@ -177,6 +223,15 @@ impl Program {
             Ok(program) => Ok(Self { log, ..program }),
             Err(failure) => Err(Failure { log: log + &failure.log, ..failure }),
         }
+    }
+
+    /// `clCompileProgram` or `clBuildProgram` on SPIR-V.
+    pub fn translate(
+        input: Intermediate,
+        options: &[u8],
+        kind: ProgramKind,
+    ) -> Result<Self, Failure> {
+        link::link(vec![Unit::translate(input, options, kind == ProgramKind::Executable)?], kind)
     }
 
     /// `clLinkProgram`.

@@ -3,7 +3,7 @@
 use super::{Lowering, returned, symbol};
 use crate::compiler::front::source::Pos;
 use crate::compiler::front::tree::{ExprId, FunctionId};
-use crate::compiler::ir::{Access, Args, Cast, Op, Scalar, Service, Space, Type, Value};
+use crate::compiler::ir::{Args, Cast, Scalar, Value};
 use crate::compiler::printf;
 
 impl Lowering<'_> {
@@ -28,10 +28,9 @@ impl Lowering<'_> {
         self.builder.call(callee, returned(self.tree.functions[id].result), &values)
     }
 
-    /// Packs the arguments as `printf::format` reads them.
     pub(super) fn printf(&mut self, args: &[ExprId]) -> Value {
         let format = self.value(args[0]);
-        let mut words = Vec::new();
+        let mut wide_args = Vec::new();
         for &arg in &args[1..] {
             let (ty, value) = (self.tree[arg].ty.ty, self.value(arg));
             let (kind, wide) = match ty {
@@ -44,19 +43,8 @@ impl Lowering<'_> {
                     (printf::Kind::Integer, self.builder.resize(value, Scalar::I64, ty.is_signed()))
                 }
             };
-            words.push(self.builder.constant(Type::I64, printf::header(kind, ty.lanes())));
-            words.extend(self.builder.lanes(wide));
+            wide_args.push((kind, wide));
         }
-        let builder = &mut self.builder;
-        let size = 8 * words.len() as u64;
-        let slot = builder.add_slot(size.max(8), 8);
-        let packed = builder.slot_address(slot);
-        for (word, offset) in words.into_iter().zip((0..).step_by(8)) {
-            let address = builder.offset(packed, offset);
-            builder.store(Access::new(Space::Private), address, word);
-        }
-        let size = builder.constant(Type::I64, size);
-        let status = builder.emit(Op::Service(Service::Printf), Type::I64, &[format, packed, size]);
-        builder.cast(Cast::Narrow, status, Scalar::I32)
+        printf::emit(&mut self.builder, format, &wide_args)
     }
 }

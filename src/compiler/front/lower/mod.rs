@@ -145,6 +145,7 @@ fn kernel(
         symbol,
         params: params.clone(),
         required_size: hints.required_size.map(|size| size.map(|length| length as usize)),
+        required_sub_groups: None,
         attributes: attributes.into_iter().flatten().collect::<Vec<_>>().join(" "),
         uniform_groups: cx.options.uniform_groups || !cx.options.has_version_2(),
     }

@@ -1,11 +1,10 @@
 //! Expressions that give a value: operators and conversions.
 
 use super::Lowering;
+use crate::compiler::builtins::Element;
 use crate::compiler::front::tree::{Arithmetic, Comparison, Expr, ExprId, ExprKind};
 use crate::compiler::front::types::Type;
-use crate::compiler::ir::{
-    self, Args, Binary, Cast, Compare, HALF_SIGN, Op, Scalar, Unary, Value, eval,
-};
+use crate::compiler::ir::{self, Args, Binary, Compare, HALF_SIGN, Op, Unary, Value, eval};
 use smallvec::smallvec;
 
 impl Lowering<'_> {
@@ -274,25 +273,15 @@ impl Lowering<'_> {
             return self.number_for(holds, to, 1);
         }
         let (from, value) = (self.tree[operand].ty.ty, self.value(operand));
-        let value = self.computable(value, from);
-        // An integer that a float would round is too great for a half.
-        let scalar = if to.is_half() { Scalar::F32 } else { to.lowered().scalar };
-        let builder = &mut self.builder;
-        let fits_signed = |ty: Type| ty.is_signed() || ty.lane_bytes() < 4;
-        let converted = match (from.is_float(), to.is_float()) {
-            _ if to == Type::Void => value,
-            (true, true) if to.is_half() => value,
-            (true, true) => builder.cast(Cast::FloatToFloat, value, scalar),
-            (true, false) if fits_signed(to) => builder.cast(Cast::FloatToSigned, value, scalar),
-            (true, false) => builder.float_to_unsigned(value, scalar),
-            (false, true) if fits_signed(from) => builder.cast(Cast::SignedToFloat, value, scalar),
-            (false, true) => builder.cast(Cast::UnsignedToFloat, value, scalar),
-            (false, false) => builder.resize(value, scalar, fits_signed(from)),
+        let element = |ty: Type| match ty {
+            Type::Number(number) => number.element,
+            _ if ty.lowered() == ir::Type::I64 => Element::ULong,
+            _ => Element::Int,
         };
-        if to.is_half() {
-            builder.round_to_half(converted)
+        if to == Type::Void {
+            value
         } else {
-            builder.wrap(converted, to.stored())
+            element(from).convert(&mut self.builder, value, element(to))
         }
     }
 
