@@ -6,6 +6,7 @@ use super::pointers::{Borrowed, share_all};
 use super::prelude::*;
 use crate::runtime::command::Work;
 use crate::runtime::command_buffer::CommandBuffer;
+use crate::runtime::heap::check_reserve;
 use crate::runtime::queue::Request;
 use crate::runtime::transfer::{Region, Transfer};
 use smallvec::SmallVec;
@@ -43,6 +44,7 @@ impl Enqueue {
         wait_list: In<Handle<Event>>,
         event: Out<Handle<Event>>,
     ) -> Result<Self> {
+        check_reserve()?;
         Ok(Self { queue: queue.get()?, waits, wait_list, event, blocking: false, recorder: None })
     }
 

@@ -1,6 +1,6 @@
 //! Anonymous memory straight from the kernel, on transparent huge pages when it is large.
 
-use std::ptr::{NonNull, null_mut};
+use std::ptr::{NonNull, without_provenance_mut};
 
 pub const HUGE_PAGE: usize = 2 << 20;
 
@@ -20,20 +20,26 @@ unsafe impl Sync for Mapping {}
 impl Mapping {
     /// `size` page-aligned bytes, or nothing if the system refuses.
     pub fn new(size: usize) -> Option<Self> {
-        Self::map(size, size >= HUGE_PAGE)
+        Self::map(0, size, size >= HUGE_PAGE)
     }
 
     /// For address space of which little will be touched.
     pub fn on_small_pages(size: usize) -> Option<Self> {
-        Self::map(size, false)
+        Self::preferably_at(0, size)
     }
 
-    fn map(size: usize, huge: bool) -> Option<Self> {
+    /// On small pages, at `address` if that is free and not zero.
+    pub fn preferably_at(address: usize, size: usize) -> Option<Self> {
+        Self::map(address, size, false)
+    }
+
+    fn map(hint: usize, size: usize, huge: bool) -> Option<Self> {
         let mapped = size.checked_add(if huge { HUGE_PAGE } else { 0 })?;
         let access = libc::PROT_READ | libc::PROT_WRITE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // SAFETY: a new anonymous mapping overlaps nothing.
-        let base = unsafe { libc::mmap(null_mut(), mapped, access, flags, -1, 0) };
+        let base =
+            unsafe { libc::mmap(without_provenance_mut(hint), mapped, access, flags, -1, 0) };
         if base == libc::MAP_FAILED {
             return None;
         }

@@ -6,6 +6,7 @@
 use crate::api::pointers::{Address, Handle, In, Out};
 use crate::runtime::context::{Context, report};
 use crate::runtime::error::{Code, Error, Result, contain_panic};
+use crate::runtime::heap::check_reserve;
 use crate::runtime::object::Object;
 use opencl_sys::{CL_SUCCESS, cl_int};
 use std::ffi::c_void;
@@ -163,10 +164,10 @@ macro_rules! shims {
         shims!($($rest)*);
     };
     (@arity $($a:ident $A:ident $C:ident)*) => { const _: () = {
-        /// Gives the C result and the error code.
+        /// Gives the C result and the error code. A call that `creates` needs memory to spare.
         #[inline(always)]
         #[allow(clippy::too_many_arguments, unused_variables)]
-        unsafe fn call<N, F, T, R, $($A, $C),*>($($a: $C),*) -> (R, cl_int)
+        unsafe fn call<N, F, T, R, $($A, $C),*>(creates: bool, $($a: $C),*) -> (R, cl_int)
         where
             N: Name,
             F: Fn($($A),*) -> Result<T> + Copy,
@@ -177,7 +178,13 @@ macro_rules! shims {
             // SAFETY: `shim` was given an `F`, and the application vouches for the arguments.
             let (function, $($a),*) = unsafe { (conjure::<F>(), $($A::from_c($a)),*) };
             let failed = |error| fail(N::NAME, &error, &|listener| $($a.with_context(listener) ||)* false);
-            match contain_panic(|| function($($a),*)).map(T::into_c) {
+            let checked = || {
+                if creates {
+                    check_reserve()?;
+                }
+                function($($a),*)
+            };
+            match contain_panic(checked).map(T::into_c) {
                 Ok((result, outcome)) => (result, outcome.map_or_else(failed, |()| CL_SUCCESS)),
                 Err(error) => {
                     let code = failed(error);
@@ -203,7 +210,7 @@ macro_rules! shims {
                     $($A: Argument<$C>),*
                 {
                     // SAFETY: the application's promise is passed on.
-                    unsafe { call::<N, F, T, R, $($A, $C),*>($($a),*).0 }
+                    unsafe { call::<N, F, T, R, $($A, $C),*>(false, $($a),*).0 }
                 }
                 plain::<N, F, T, R, $($A, $C),*>
             }
@@ -228,7 +235,7 @@ macro_rules! shims {
                 {
                     // SAFETY: the application's promise is passed on.
                     unsafe {
-                        let (result, code) = call::<N, F, T, _, $($A, $C),*>($($a),*);
+                        let (result, code) = call::<N, F, T, _, $($A, $C),*>(true, $($a),*);
                         Out::new(errcode_ret).set(code);
                         result
                     }

@@ -8,6 +8,7 @@ use super::command::{Command, Work};
 use super::context::{Context, report};
 use super::error::{Code, Error, Result, ensure};
 use super::fork::generation;
+use super::heap::check_reserve;
 use super::host::now;
 use super::object::{Header, object};
 use super::process::Process;
@@ -188,6 +189,7 @@ impl Event {
         threshold: Status,
         callback: impl FnOnce(Status) + Send + 'static,
     ) -> Result {
+        check_reserve()?;
         Process::current().notifier.start()?;
         let mut state = self.state.lock();
         state.watchers.push(Watcher { threshold, callback: Box::new(callback) });

@@ -1,6 +1,7 @@
 //! Contexts, queues, events, memory objects, programs and kernels, as safe Rust objects.
 
 pub mod bytes;
+mod cache;
 pub mod callbacks;
 pub mod command;
 pub mod command_buffer;
@@ -9,6 +10,7 @@ pub mod device;
 pub mod error;
 pub mod event;
 pub mod fork;
+pub mod heap;
 pub mod host;
 pub mod image;
 pub mod kernel;

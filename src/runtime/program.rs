@@ -6,6 +6,7 @@ use super::context::Context;
 use super::device::Device;
 use super::error::{Code, Error, Result, contain_panic, ensure, error};
 use super::fork::NoFork;
+use super::heap::check_reserve;
 use super::launch::Executable;
 use super::object::{Header, object};
 use crate::compiler::options::Options;
@@ -225,6 +226,7 @@ impl Program {
         options: &[u8],
         compile: impl FnOnce() -> Outcome,
     ) -> Result {
+        check_reserve()?;
         self.begin(targets)?;
         let outcome = run_compiler(|| {
             let compiled = Compiled::new(compile()?);

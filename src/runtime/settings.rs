@@ -27,6 +27,8 @@ pub struct Settings {
     pub dump: bool,
     /// Look for faster variants of the kernels that run for long.
     pub tune: bool,
+    /// Keep code that was slow to compile on the disk.
+    pub cache: bool,
     pub simd: Simd,
     /// Async copies of this size or more go to a helper thread, even when no core is free.
     pub async_copy_bytes: Option<usize>,
@@ -66,6 +68,11 @@ const VARIABLES: &[Variable] = &[
         apply: |settings, text| choose(text, SWITCH, &mut settings.tune),
     },
     Variable {
+        name: "SANDHILL_CACHE",
+        expected: "0 or 1",
+        apply: |settings, text| choose(text, SWITCH, &mut settings.cache),
+    },
+    Variable {
         name: "SANDHILL_SIMD",
         expected: "interpret, scalar, 128 or 256",
         apply: |settings, text| {
@@ -100,6 +107,7 @@ impl Default for Settings {
             log: false,
             dump: false,
             tune: true,
+            cache: true,
             simd: Simd::Bits256,
             async_copy_bytes: None,
         }

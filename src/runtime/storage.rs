@@ -9,7 +9,7 @@ use super::error::{Result, error};
 use super::process::Process;
 use crate::exec::{HUGE_PAGE, Mapping};
 use parking_lot::Mutex;
-use std::alloc::{Layout, alloc, dealloc};
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -62,7 +62,7 @@ impl Storage {
             let period = if size >= SMALLEST_STAGGERED { PAGE } else { 0 };
             let layout = Layout::from_size_align((size + period).max(1), alignment).ok()?;
             // SAFETY: the layout is not empty.
-            let address = Some(unsafe { alloc(layout) } as usize).filter(|&at| at != 0)?;
+            let address = Some(unsafe { System.alloc(layout) } as usize).filter(|&at| at != 0)?;
             (address, period, Backing::Heap { address, layout })
         };
         let skip = next_stagger().wrapping_sub(start).checked_rem(period).unwrap_or(0);
@@ -89,7 +89,9 @@ impl Drop for Storage {
         BYTES_IN_USE.fetch_sub(self.size, Relaxed);
         match &mut self.backing {
             // SAFETY: this is what `allocate` got for this layout.
-            Backing::Heap { address, layout } => unsafe { dealloc(*address as *mut u8, *layout) },
+            Backing::Heap { address, layout } => unsafe {
+                System.dealloc(*address as *mut u8, *layout)
+            },
             Backing::Mapped(mapping) => {
                 if let Some(mapping) = mapping.take() {
                     Process::current().spare_mappings.keep(mapping);

@@ -25,7 +25,13 @@ pub fn platform() -> cl_platform_id {
     static CHOOSE: Once = Once::new();
     CHOOSE.call_once(|| {
         // SAFETY: C code reads the environment only in the loader, which is not open yet.
-        unsafe { std::env::set_var("OCL_ICD_VENDORS", driver_path()) };
+        unsafe {
+            std::env::set_var("OCL_ICD_VENDORS", driver_path());
+            // Tests keep out of the user's cache.
+            if std::env::var_os("SANDHILL_CACHE").is_none() {
+                std::env::set_var("SANDHILL_CACHE", "0");
+            }
+        }
         session::first_platform();
     });
     session::first_platform()

@@ -20,7 +20,7 @@ const MOST_VECTORS: u32 = 8;
 const LARGEST_INTERLEAVED: u32 = 8000;
 
 /// A tile of work-items: `across` vectors side by side, in each of `down` rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Layout {
     pub lanes: u8,
     pub across: u32,

@@ -56,7 +56,7 @@ pub struct Coalesced {
 }
 
 /// How a variant arranges its work, and what other plans could change.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Decisions {
     /// One for each region that has work.
     pub layouts: Vec<Layout>,

@@ -15,6 +15,8 @@ mod schedule;
 mod split;
 mod stride;
 
+pub use cranelift::target;
+
 use super::group::Coalesced;
 use super::ir::{Cfg, Function, Service, Symbol};
 use super::opt;
@@ -33,6 +35,8 @@ pub struct Compiled {
     pub entry: usize,
     /// The most stack that a call may use.
     pub stack_bytes: u64,
+    /// The code holds no address of its own or of a library.
+    pub is_movable: bool,
 }
 
 /// Shows each function in machine form, for inspection.

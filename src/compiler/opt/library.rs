@@ -55,6 +55,12 @@ impl Library {
         self.find(name, |module| &module.globals)
     }
 
+    /// Whether the variable is the program's, or belongs to a built-in that has been used.
+    pub fn has_global(&self, name: &Symbol) -> bool {
+        self.program.module.globals.contains_key(name)
+            || self.built_in.lock().globals.contains_key(name)
+    }
+
     pub fn is_built_in(&self, name: &Symbol) -> bool {
         !self.program.module.functions.contains_key(name)
     }

@@ -22,6 +22,22 @@ impl CodeMemory {
         Some(Arc::new(Self { mapping: Mapping::on_small_pages(bytes)?, used: AtomicUsize::new(0) }))
     }
 
+    /// Executable memory with a copy of `code`.
+    pub fn holding(code: &[u8]) -> Option<Arc<Self>> {
+        let memory = Self::reserve(code.len())?;
+        let mut provider = memory.provider();
+        let start = provider.allocate(code.len(), 1, JITMemoryKind::Executable).ok()?;
+        // SAFETY: that much has just been allocated, and is still writable.
+        unsafe { start.copy_from_nonoverlapping(code.as_ptr(), code.len()) };
+        provider.finalize(BranchProtection::None).ok().map(|()| memory)
+    }
+
+    /// The code, once it is complete.
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: this part of the mapping is readable, and nothing writes it any more.
+        unsafe { std::slice::from_raw_parts(self.mapping.start().as_ptr(), self.used().len()) }
+    }
+
     pub fn provider(self: &Arc<Self>) -> Box<dyn JITMemoryProvider + Send> {
         Box::new(Provider(self.clone()))
     }

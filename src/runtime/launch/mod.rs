@@ -9,6 +9,7 @@ mod frame;
 mod geometry;
 mod interpreted;
 mod services;
+mod stored;
 mod tuning;
 mod variables;
 mod variant;
@@ -16,6 +17,7 @@ mod variant;
 pub use crate::compiler::group::MAX_GROUP_SIZE;
 pub use variant::Report;
 
+use super::cache::Cache;
 use super::settings::{Simd, settings};
 use crate::compiler::group::frame::FrameLayout;
 use crate::compiler::ir::Space;
@@ -74,6 +76,8 @@ pub struct LaunchError(pub String);
 struct Shared {
     library: Library,
     variables: Variables,
+    /// A hash of the program, if its code goes in the disk cache.
+    identity: Option<blake3::Hash>,
     /// None to interpret.
     vectors: Option<Vectors>,
 }
@@ -121,10 +125,16 @@ fn on_compiler_stack<T>(work: impl FnOnce() -> T) -> T {
 
 impl Executable {
     pub fn new(program: Arc<Program>) -> Self {
-        Self::limited_to(program, settings().simd)
+        let identity = Cache::get().map(|_| blake3::hash(&program.to_binary()));
+        Self::with(program, settings().simd, identity)
     }
 
+    /// Leaves the disk cache out.
     pub fn limited_to(program: Arc<Program>, simd: Simd) -> Self {
+        Self::with(program, simd, None)
+    }
+
+    fn with(program: Arc<Program>, simd: Simd, identity: Option<blake3::Hash>) -> Self {
         let features = Features::host();
         let vectors = match simd {
             Simd::Interpret => None,
@@ -133,8 +143,9 @@ impl Executable {
             _ => Some(Vectors::Portable),
         };
         let kernels = program.kernels.iter().map(|_| OnceCell::new()).collect();
-        let (library, variables) = (Library::new(program, features), Variables::default());
-        Self { shared: Arc::new(Shared { library, variables, vectors }), kernels }
+        let (library, variables) =
+            (Library::new(program, features), Variables::new(identity.as_ref()));
+        Self { shared: Arc::new(Shared { library, variables, identity, vectors }), kernels }
     }
 
     /// The code for `program.kernels[index]`.
@@ -228,7 +239,7 @@ impl Launch {
     /// What the compiler made of the kernel.
     pub fn report(&self) -> Option<&Report> {
         match &self.0 {
-            Way::Compiled(run) => Some(&run.variant.report),
+            Way::Compiled(run) => Some(&run.variant.form.report),
             Way::Interpreted(_) => None,
         }
     }

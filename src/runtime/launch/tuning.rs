@@ -169,13 +169,13 @@ pub fn candidate(
     );
     let (Ok(champion), Some(skipped)) = (&first, index.checked_sub(2)) else { return Some(first) };
     let mut plans =
-        VARIATIONS.iter().filter_map(|vary| vary(champion.plan, &champion.report.decisions));
+        VARIATIONS.iter().filter_map(|vary| vary(champion.plan, &champion.form.report.decisions));
     Some(compile(family, &constants, plans.nth(skipped)?))
 }
 
 impl Tuner {
     pub fn new(quick: &Variant) -> Self {
-        let compile_nanos = quick.report.compile_time.as_nanos() as u64;
+        let compile_nanos = quick.form.report.compile_time.as_nanos() as u64;
         let state = State {
             constants: None,
             buffer_bytes: 0,
@@ -272,14 +272,14 @@ impl Tuner {
             Ok(variant) => variant,
             Err(LaunchError(cause)) => return log(format_args!("tuning has stopped: {cause}")),
         };
-        state.compile_nanos += variant.report.compile_time.as_nanos() as u64;
+        state.compile_nanos += variant.form.report.compile_time.as_nanos() as u64;
         match &state.champion {
             _ if state.constants.as_ref() != Some(&constants) => self.schedule(&state, 1),
             None => {
                 state.champion = Some(variant);
                 self.schedule(&state, PATIENCE);
             }
-            Some(champion) if champion.report.decisions == variant.report.decisions => {
+            Some(champion) if champion.form.report.decisions == variant.form.report.decisions => {
                 self.schedule(&state, PATIENCE)
             }
             Some(_) => {
@@ -326,7 +326,7 @@ impl State {
         let Some(champion) = &self.champion else { return Some(Plan::THOROUGH) };
         while let Some(vary) = VARIATIONS.get(self.next_variation) {
             self.next_variation += 1;
-            let plan = vary(champion.plan, &champion.report.decisions);
+            let plan = vary(champion.plan, &champion.form.report.decisions);
             if let Some(plan) =
                 plan.filter(|plan| !plan.stream || self.buffer_bytes >= STREAMING_BYTES)
             {

@@ -1,59 +1,96 @@
 //! The storage of a program's variables. It belongs to the program, outside every variant, and each
 //! variable gets its share when code first refers to it.
+//!
+//! Code holds their addresses. So that it can be cached, a program asks for the same place in every
+//! process: its *home*.
 
 use crate::compiler::ir::{Global, Symbol};
 use crate::compiler::opt::library::Library;
+use crate::exec::Mapping;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use std::ops::Range;
+use std::ptr::with_exposed_provenance_mut;
 use std::sync::Arc;
 
 /// A table that starts on a cache line spans the fewest.
 const LEAST_ALIGNMENT: usize = 64;
+const MAPPING_STEP: usize = 256 << 10;
+/// Far from where Linux puts anything unasked.
+const FIRST_HOME: usize = 1 << 45;
+const HOME_BYTES: usize = 1 << 28;
+
+pub struct Variables(Mutex<Store>);
 
 #[derive(Default)]
-pub struct Variables(Mutex<FxHashMap<Symbol, Stored>>);
-
-struct Stored {
-    bytes: Box<[u8]>,
-    start: usize,
-}
-
-impl Stored {
-    fn new(global: &Global) -> Self {
-        let align = LEAST_ALIGNMENT.max(global.align as usize);
-        let mut bytes = vec![0; global.size as usize + align].into_boxed_slice();
-        let start = bytes.as_ptr().align_offset(align);
-        bytes[start..][..global.bytes.len()].copy_from_slice(&global.bytes);
-        Self { bytes, start }
-    }
-
-    fn address(&mut self) -> u64 {
-        self.bytes[self.start..].as_mut_ptr().expose_provenance() as u64
-    }
+struct Store {
+    addresses: FxHashMap<Symbol, usize>,
+    mappings: Vec<Mapping>,
+    free: Range<usize>,
+    is_at_home: bool,
 }
 
 impl Variables {
+    /// `identity` is a hash of the program, if it needs a home.
+    pub fn new(identity: Option<&blake3::Hash>) -> Self {
+        let number = identity.and_then(|hash| hash.as_bytes().first_chunk().copied());
+        let home =
+            number.map_or(0, |it| FIRST_HOME + usize::from(u16::from_le_bytes(it)) * HOME_BYTES);
+        Self(Mutex::new(Store { free: home..home, is_at_home: home != 0, ..Store::default() }))
+    }
+
+    /// Whether every variable so far has got the place that was asked for.
+    pub fn is_at_home(&self) -> bool {
+        self.0.lock().is_at_home
+    }
+
     pub fn address(&self, library: &Library, name: &Symbol) -> u64 {
-        let mut all = self.0.lock();
-        let mut unlinked: Vec<(Symbol, Arc<Global>)> = Vec::new();
-        let locate = |all: &mut FxHashMap<Symbol, Stored>, unlinked: &mut Vec<_>, name: &Symbol| {
-            let store = || {
-                let global = library.global(name);
-                unlinked.push((name.clone(), global.clone()));
-                Stored::new(&global)
-            };
-            all.entry(name.clone()).or_insert_with(store).address()
-        };
-        let address = locate(&mut all, &mut unlinked, name);
-        while let Some((name, global)) = unlinked.pop() {
+        let store = &mut *self.0.lock();
+        if let Some(&known) = store.addresses.get(name) {
+            return known as u64;
+        }
+        // Nothing is recorded until all of them have a place, since that can fail.
+        let mut placed = FxHashMap::<Symbol, (usize, Arc<Global>)>::default();
+        let mut wanted = vec![name.clone()];
+        while let Some(name) = wanted.pop() {
+            if !store.addresses.contains_key(&name) && !placed.contains_key(&name) {
+                let global = library.global(&name);
+                wanted.extend(global.relocations.iter().map(|it| it.target.clone()));
+                placed.insert(name, (store.allocate(&global), global));
+            }
+        }
+        store.addresses.extend(placed.iter().map(|(name, (start, _))| (name.clone(), *start)));
+        for (start, global) in placed.into_values() {
+            let start = with_exposed_provenance_mut(start);
+            // SAFETY: this much was allocated there, and no code has its address yet.
+            let bytes = unsafe { std::slice::from_raw_parts_mut(start, global.size as usize) };
+            bytes[..global.bytes.len()].copy_from_slice(&global.bytes);
             for relocation in &global.relocations {
-                let target = locate(&mut all, &mut unlinked, &relocation.target);
-                let Stored { bytes, start } = all.get_mut(&name).expect("it was just stored");
-                let field = &mut bytes[*start + relocation.offset as usize..][..8];
+                let field = &mut bytes[relocation.offset as usize..][..8];
                 let addend = super::frame::little_endian(field);
+                let target = store.addresses[&relocation.target] as u64;
                 field.copy_from_slice(&target.wrapping_add(addend).to_le_bytes());
             }
         }
-        address
+        store.addresses[name] as u64
+    }
+}
+
+impl Store {
+    /// Zeroed memory. If the system has none, this unwinds, which fails the launch.
+    fn allocate(&mut self, global: &Global) -> usize {
+        let (size, align) = (global.size as usize, LEAST_ALIGNMENT.max(global.align as usize));
+        if self.free.len() < size + align {
+            let bytes = (size + align).next_multiple_of(MAPPING_STEP);
+            let mapping = Mapping::preferably_at(self.free.end, bytes)
+                .unwrap_or_else(|| panic!("there is no memory for a variable of {size} bytes"));
+            let start = mapping.start().as_ptr().expose_provenance();
+            self.is_at_home &= start == self.free.end;
+            self.free = start..start + bytes;
+            self.mappings.push(mapping);
+        }
+        let start = self.free.start.next_multiple_of(align);
+        self.free.start = start + size.max(1);
+        start
     }
 }

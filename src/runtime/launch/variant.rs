@@ -2,13 +2,14 @@
 
 use super::code_memory::CodeMemory;
 use super::frame::Frame;
-use super::{LaunchError, Shared, Source, on_compiler_stack, services};
+use super::{LaunchError, Shared, Source, on_compiler_stack, services, stored};
 use crate::compiler::group::spec::{Plan, Spec};
 use crate::compiler::group::{Coalescer, Decisions};
 use crate::compiler::ir::{Function, Op, Service, Symbol};
 use crate::compiler::machine::{self, Addresses};
 use crate::exec::Worker;
 use crate::runtime::settings::settings;
+use serde::{Deserialize, Serialize};
 use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,16 +20,24 @@ const SPARE_STACK: usize = 512 << 10;
 
 pub struct Variant {
     pub plan: Plan,
+    pub form: Form,
+    code: Arc<CodeMemory>,
+}
+
+/// All that goes with a variant's code.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Form {
     pub report: Report,
+    /// From the start of the code.
     entry: usize,
     arena_bytes: usize,
     stack_bytes: usize,
     uses_services: bool,
-    _code: Arc<CodeMemory>,
+    is_movable: bool,
 }
 
 /// What the compiler made of a kernel.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     pub decisions: Decisions,
     pub compile_time: Duration,
@@ -51,6 +60,15 @@ impl Addresses for Shared {
 }
 
 impl Variant {
+    pub fn new(plan: Plan, form: Form, code: Arc<CodeMemory>) -> Arc<Self> {
+        Arc::new(Self { plan, form, code })
+    }
+
+    /// What makes the same variant at another address, if anything does.
+    pub fn movable_parts(&self) -> Option<(Form, &[u8])> {
+        self.form.is_movable.then(|| (self.form.clone(), self.code.bytes()))
+    }
+
     /// `candidates` are the physical dimensions that might do better than dimension 0.
     pub fn compile(
         source: &Source,
@@ -58,21 +76,24 @@ impl Variant {
         plan: Plan,
         candidates: &[usize],
     ) -> Result<Attempt, LaunchError> {
-        let compiled = on_compiler_stack(|| Self::compile_here(source, spec, plan, candidates));
+        let compiled = stored::load_or_compile(source, (&spec, plan, candidates), |addresses| {
+            on_compiler_stack(|| Self::compile_here(source, &spec, plan, candidates, addresses))
+        });
         compiled.map_err(|cause| LaunchError(format!("kernel '{}': {cause}", source.kernel.name)))
     }
 
     fn compile_here(
         source: &Source,
-        spec: Spec,
+        spec: &Spec,
         plan: Plan,
         candidates: &[usize],
+        addresses: &dyn Addresses,
     ) -> Result<Attempt, String> {
         let began = Instant::now();
         let shared = &*source.shared;
         let vectors = shared.vectors.expect("interpreted kernels have no variants");
         let coalescer =
-            Coalescer::new(&shared.library, &source.kernel, &source.summary().calls, &spec, plan)?;
+            Coalescer::new(&shared.library, &source.kernel, &source.summary().calls, spec, plan)?;
         let item = coalescer.item();
         if !candidates.is_empty()
             && let best @ 1.. = coalescer.best_lane_dimension(&item, candidates)
@@ -84,25 +105,25 @@ impl Variant {
         let mut code = None;
         let mut reserve = |bytes| Some(code.insert(CodeMemory::reserve(bytes)?).provider());
         let compiled =
-            machine::compile(&coalesced, vectors, plan.thorough, shared, &dump, &mut reserve)?;
+            machine::compile(&coalesced, vectors, plan.thorough, addresses, &dump, &mut reserve)?;
         let code = code.expect("the compiler asked for memory");
         let report = Report { decisions: coalesced.decisions, compile_time: began.elapsed() };
         if settings().dump {
             let (name, size) = (&source.kernel.name, code.used());
             dump_text(format_args!("; {name}: {size:#x?}, {plan:?}, {report:?}, {spec:?}"));
         }
-        Ok(Attempt::Done(Arc::new(Self {
-            plan,
+        let form = Form {
             report,
-            entry: compiled.entry,
+            entry: compiled.entry - code.used().start,
             arena_bytes: coalesced.arena_bytes as usize,
             stack_bytes: compiled.stack_bytes as usize,
             uses_services: coalesced
                 .functions
                 .iter()
                 .any(|function| function.has(|op| matches!(op, Op::Service(_)))),
-            _code: code,
-        })))
+            is_movable: compiled.is_movable,
+        };
+        Ok(Attempt::Done(Self::new(plan, form, code)))
     }
 
     /// # Safety
@@ -113,22 +134,22 @@ impl Variant {
         groups: Range<usize>,
         worker: &mut Worker,
     ) -> Result<(), LaunchError> {
-        let bytes = self.arena_bytes + frame.local_bytes;
+        let bytes = self.form.arena_bytes + frame.local_bytes;
         let arena = worker.arena(bytes).ok_or_else(|| {
             LaunchError(format!(
                 "there is no memory for a work-group's {bytes} private and local bytes"
             ))
         })?;
-        // SAFETY: the address is of a function of this type, in memory that `_code` keeps mapped.
+        // SAFETY: the address is of a function of this type, in memory that `code` keeps mapped.
         let entry: unsafe extern "C" fn(usize, *mut u8, usize, usize) =
-            unsafe { std::mem::transmute(self.entry) };
+            unsafe { std::mem::transmute(self.code.used().start + self.form.entry) };
         // SAFETY: the arena is as large as the code needs, and the caller vouches for the frame.
         let call = || unsafe { entry(frame.address(), arena.as_ptr(), groups.start, groups.end) };
-        let call_with_stack = || match self.stack_bytes {
+        let call_with_stack = || match self.form.stack_bytes {
             ..SPARE_STACK => call(),
             needed => stacker::maybe_grow(needed + SPARE_STACK, needed + 2 * SPARE_STACK, call),
         };
-        if self.uses_services {
+        if self.form.uses_services {
             services::offer(worker, call_with_stack)
         } else {
             call_with_stack()

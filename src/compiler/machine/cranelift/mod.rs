@@ -5,6 +5,7 @@ mod vector;
 
 use super::Compiled;
 use crate::compiler::ir::{Function, Symbol};
+use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::{AbiParam, Signature, types};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
@@ -40,6 +41,17 @@ fn isa(optimise: bool) -> Result<OwnedTargetIsa, String> {
             .map_err(|error| error.to_string())
     };
     ISAS[usize::from(optimise)].get_or_try_init(make).cloned()
+}
+
+/// Describes the instructions that may be used on this CPU.
+pub fn target() -> Result<&'static str, String> {
+    static TARGET: OnceCell<String> = OnceCell::new();
+    let describe = || {
+        let isa = isa(false)?;
+        let flags = isa.isa_flags().into_iter();
+        Ok(flags.fold(isa.triple().to_string(), |text, flag| format!("{text} {flag}")))
+    };
+    TARGET.get_or_try_init(describe).map(String::as_str)
 }
 
 fn signature(module: &JITModule, params: usize, has_result: bool) -> Signature {
@@ -87,16 +99,19 @@ fn link(
         );
     }
     let mut context = module.make_context();
-    let mut stack_bytes = 0;
+    let (mut stack_bytes, mut is_movable) = (0, true);
     for function in functions {
         context.func.signature = signature_of(module, function);
         translate::translate(function, module, &ids, &mut context.func);
         module.define_function(ids[&function.name], &mut context)?;
         let layout = context.compiled_code().and_then(|code| code.buffer.frame_layout());
         stack_bytes += layout.map_or(0, |layout| u64::from(layout.frame_to_fp_offset));
+        let relocations = context.compiled_code().map_or(&[][..], |code| code.buffer.relocs());
+        is_movable &=
+            relocations.iter().all(|it| matches!(it.kind, Reloc::X86CallPCRel4 | Reloc::Arm64Call));
         module.clear_context(&mut context);
     }
     module.finalize_definitions()?;
     let entry = module.get_finalized_function(ids[&functions[functions.len() - 1].name]);
-    Ok(Compiled { entry: entry.expose_provenance(), stack_bytes })
+    Ok(Compiled { entry: entry.expose_provenance(), stack_bytes, is_movable })
 }
