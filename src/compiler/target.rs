@@ -2,15 +2,7 @@
 
 use once_cell::sync::Lazy;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Features {
-    /// `Op::Fma` may be used.
-    pub fma: bool,
-    /// The 256-bit emitter can run.
-    pub avx2: bool,
-    /// The gather instructions are likely to beat a load for each lane.
-    pub fast_gathers: bool,
-}
+pub use crate::arch::Features;
 
 /// What a back end can do with vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,29 +26,10 @@ impl Vectors {
     }
 }
 
-static HOST: Lazy<Features> = Lazy::new(Features::detect);
+static HOST: Lazy<Features> = Lazy::new(crate::arch::features);
 
 impl Features {
     pub fn host() -> Self {
         *HOST
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    fn detect() -> Self {
-        use std::arch::is_x86_feature_detected as has;
-        let avx2 = has!("avx2")
-            && has!("fma")
-            && has!("f16c")
-            && has!("bmi1")
-            && has!("bmi2")
-            && has!("lzcnt")
-            && has!("popcnt");
-        let fast_gathers = std::arch::x86_64::__cpuid(0).ebx == u32::from_le_bytes(*b"Genu");
-        Self { fma: has!("fma"), avx2, fast_gathers }
-    }
-
-    #[cfg(not(target_arch = "x86_64"))]
-    fn detect() -> Self {
-        Self { fma: true, avx2: false, fast_gathers: false }
     }
 }

@@ -1,7 +1,8 @@
 //! Copies and fills runs of bytes, through the cache or around it.
 
+use crate::arch::{HAS_STREAMING_STORES, LINE, finish_streaming, stream_line};
+
 pub const MAX_PATTERN_BYTES: usize = 128;
-const LINE: usize = 64;
 /// A shorter run has too few whole lines to be worth streaming.
 const SHORTEST_STREAM: usize = 16 * LINE;
 
@@ -55,15 +56,13 @@ impl Stores {
 
     /// Makes this thread's stores visible to whoever sees its next release.
     pub fn finish(self) {
-        #[cfg(target_arch = "x86_64")]
         if self == Self::Streaming {
-            // SAFETY: every x86-64 CPU has this instruction.
-            unsafe { std::arch::x86_64::_mm_sfence() };
+            finish_streaming();
         }
     }
 
     fn streams(self, size: usize) -> bool {
-        cfg!(target_arch = "x86_64") && self == Self::Streaming && size >= SHORTEST_STREAM
+        HAS_STREAMING_STORES && self == Self::Streaming && size >= SHORTEST_STREAM
     }
 }
 
@@ -83,25 +82,6 @@ unsafe fn stream(to: *mut u8, size: usize, source: impl Fn(usize) -> *const u8) 
             at += LINE;
         }
         to.add(end).copy_from_nonoverlapping(source(end), size - end);
-    }
-}
-
-#[inline(always)]
-unsafe fn stream_line(to: *mut u8, from: *const u8) {
-    // SAFETY: the caller vouches for both lines, and `to` is aligned.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        {
-            use std::arch::x86_64::{__m128i, _mm_stream_si128};
-            let ([a, b, c, d], to) =
-                (from.cast::<[__m128i; 4]>().read_unaligned(), to.cast::<__m128i>());
-            _mm_stream_si128(to, a);
-            _mm_stream_si128(to.add(1), b);
-            _mm_stream_si128(to.add(2), c);
-            _mm_stream_si128(to.add(3), d);
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        to.copy_from_nonoverlapping(from, LINE);
     }
 }
 

@@ -23,6 +23,12 @@ pub struct Cache {
     user: u32,
 }
 
+/// Sandhill's part of the user's cache folder. It need not exist.
+pub fn user_folder() -> Option<PathBuf> {
+    let path = |name| std::env::var_os(name).map(PathBuf::from).filter(|it| it.is_absolute());
+    Some(path("XDG_CACHE_HOME").or_else(|| Some(path("HOME")?.join(".cache")))?.join("sandhill"))
+}
+
 impl Cache {
     /// The user's cache, unless it is turned off or has no place. Its folder need not exist.
     pub fn get() -> Option<&'static Self> {
@@ -30,12 +36,9 @@ impl Cache {
             // SAFETY: both only return numbers.
             let (user, is_privileged) =
                 unsafe { (libc::geteuid(), libc::getauxval(libc::AT_SECURE) != 0) };
-            let path =
-                |name| std::env::var_os(name).map(PathBuf::from).filter(|it| it.is_absolute());
-            let base = path("XDG_CACHE_HOME").or_else(|| Some(path("HOME")?.join(".cache")))?;
+            let folder = user_folder()?.join("code");
             // A set-user-id program must not run code that its caller chose.
-            (settings().cache && !is_privileged)
-                .then(|| Cache { folder: base.join("sandhill/code"), user })
+            (settings().cache && !is_privileged).then_some(Cache { folder, user })
         });
         CACHE.as_ref()
     }

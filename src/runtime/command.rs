@@ -6,10 +6,12 @@ use super::error::{Error, Result, contain_panic, error};
 use super::event::Event;
 use super::launch::{Launch, LaunchError};
 use super::memory::Memory;
+use super::profile::{self, Activity, Kind};
 use super::queue::Queue;
 use super::transfer::Transfer;
 use crate::exec::{FloatMode, Job, Runner, Stage, Task, Worker, has_stack_for_kernels};
 use once_cell::sync::OnceCell;
+use opencl_sys::*;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -59,6 +61,21 @@ impl Work {
 
     pub fn host(function: impl FnOnce() + Send + 'static, operands: Operands) -> Self {
         Self { action: Action::Host(Mutex::new(Some(Box::new(function)))), operands }
+    }
+
+    /// Tells reads and writes from other copies, for the profile.
+    pub(super) fn name_after(&mut self, command: cl_command_type) {
+        if let Action::Transfer(Transfer { name, .. }) = &mut self.action {
+            match command {
+                CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT | CL_COMMAND_READ_IMAGE => {
+                    *name = "read"
+                }
+                CL_COMMAND_WRITE_BUFFER | CL_COMMAND_WRITE_BUFFER_RECT | CL_COMMAND_WRITE_IMAGE => {
+                    *name = "write"
+                }
+                _ => {}
+            }
+        }
     }
 
     pub(super) fn pieces(&self) -> usize {
@@ -127,6 +144,13 @@ impl Work {
 
     /// A kernel needs the thread to be in `FloatMode`.
     pub(super) fn run(&self, pieces: Range<usize>, worker: &mut Worker) -> Result {
+        let span =
+            |kind, name| profile::span(|| Activity { kind, name, is_first: pieces.start == 0 });
+        let _span = match &self.action {
+            Action::Transfer(transfer) => span(Kind::Transfer, transfer.name),
+            Action::Kernel(launch) => span(Kind::Kernel, launch.name()),
+            _ => None,
+        };
         match &self.action {
             Action::Nothing => {}
             // SAFETY: the regions were checked against the operands, which `self` keeps alive.

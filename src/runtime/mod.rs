@@ -1,7 +1,7 @@
 //! Contexts, queues, events, memory objects, programs and kernels, as safe Rust objects.
 
 pub mod bytes;
-mod cache;
+pub mod cache;
 pub mod callbacks;
 pub mod command;
 pub mod command_buffer;
@@ -20,6 +20,7 @@ pub mod object;
 pub mod pipe;
 pub mod platform;
 pub mod process;
+pub mod profile;
 pub mod program;
 pub mod queue;
 pub mod sampler;

@@ -7,6 +7,7 @@ use super::callbacks::Notifier;
 use super::command::Command;
 use super::device::Cores;
 use super::platform::Platform;
+use super::profile::Profile;
 use super::settings::settings;
 use super::storage::SpareMappings;
 use crate::exec::{Copier, Pool, Worker};
@@ -24,6 +25,7 @@ pub struct Process {
     partial_pools: Mutex<HashMap<Cores, &'static Pool<Command>>>,
     copier: Copier,
     pub notifier: Notifier,
+    pub profile: Profile,
     pub spare_mappings: SpareMappings,
 }
 
@@ -62,6 +64,7 @@ impl Process {
             partial_pools: Mutex::default(),
             copier: Copier::new(helpers, settings().async_copy_bytes, core_is_free),
             notifier: Notifier::default(),
+            profile: Profile::default(),
             spare_mappings: SpareMappings::default(),
         }));
         if CURRENT.compare_exchange(null_mut(), fresh, AcqRel, Acquire).is_err() {

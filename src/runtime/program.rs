@@ -9,6 +9,7 @@ use super::fork::NoFork;
 use super::heap::check_reserve;
 use super::launch::Executable;
 use super::object::{Header, object};
+use super::profile::{self, Activity, Kind};
 use crate::compiler::options::Options;
 use crate::compiler::program::{
     self as compiler, Failure, FailureKind, Files, Intermediate, ProgramKind,
@@ -320,12 +321,14 @@ fn linkable_parts(inputs: &[Arc<Program>], device: &Arc<Device>) -> Result<Vec<A
 fn run_compiler<T>(
     compile: impl FnOnce() -> std::result::Result<T, Failure>,
 ) -> std::result::Result<T, Failure> {
+    let _span = profile::span(|| Activity { kind: Kind::Build, name: "programs", is_first: true });
     let _guards = (FloatMode::enter(), NoFork::enter());
     contain_panic(|| Ok(compile()))
         .unwrap_or_else(|error| Err(Failure { kind: FailureKind::Source, log: error.cause.into() }))
 }
 
-struct Disk;
+/// The files that `#include` reads.
+pub struct Disk;
 
 impl Files for Disk {
     /// Only regular files: a device or a pipe might never end.

@@ -94,8 +94,13 @@ impl Queue {
     }
 
     /// Gives the command's event if that was asked for.
-    pub fn enqueue(self: &Arc<Self>, request: Request, work: Work) -> Result<Option<Arc<Event>>> {
+    pub fn enqueue(
+        self: &Arc<Self>,
+        request: Request,
+        mut work: Work,
+    ) -> Result<Option<Arc<Event>>> {
         let Request { command, wait_list, blocking, wants_event } = request;
+        work.name_after(command);
         let properties = self.properties();
         let in_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         let is_barrier = in_order || command == CL_COMMAND_BARRIER;

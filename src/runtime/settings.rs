@@ -5,6 +5,7 @@
 use once_cell::sync::Lazy;
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::PathBuf;
 
 const MAX_THREADS: usize = 1024;
 
@@ -32,19 +33,47 @@ pub struct Settings {
     pub simd: Simd,
     /// Async copies of this size or more go to a helper thread, even when no core is free.
     pub async_copy_bytes: Option<usize>,
+    /// Print where the time went, at exit.
+    pub profile: bool,
+    pub timeline: Option<PathBuf>,
+    pub perf_map: bool,
 }
 
-struct Variable {
-    name: &'static str,
-    expected: &'static str,
+/// Each is also an option of `sandhill run`.
+pub struct Variable {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub expected: &'static str,
     apply: fn(&mut Settings, &str) -> Option<()>,
 }
 
 const SWITCH: &[(&str, bool)] = &[("0", false), ("1", true)];
 
-const VARIABLES: &[Variable] = &[
+pub const VARIABLES: &[Variable] = &[
+    Variable {
+        name: "SANDHILL_PROFILE",
+        about: "Print the time of each kernel, transfer and build at exit",
+        expected: "0 or 1",
+        apply: |settings, text| choose(text, SWITCH, &mut settings.profile),
+    },
+    Variable {
+        name: "SANDHILL_TIMELINE",
+        about: "Save a timeline for Perfetto",
+        expected: "the path of a file",
+        apply: |settings, text| {
+            settings.timeline = Some(std::path::absolute(text).ok()?);
+            Some(())
+        },
+    },
+    Variable {
+        name: "SANDHILL_PERF_MAP",
+        about: "Name kernels for a perf that attaches later",
+        expected: "0 or 1",
+        apply: |settings, text| choose(text, SWITCH, &mut settings.perf_map),
+    },
     Variable {
         name: "SANDHILL_THREADS",
+        about: "The compute units",
         expected: "a number from 1 to 1024",
         apply: |settings, text| {
             let threads = text.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count))?;
@@ -54,26 +83,31 @@ const VARIABLES: &[Variable] = &[
     },
     Variable {
         name: "SANDHILL_LOG",
+        about: "Print the cause of every error",
         expected: "0 or 1",
         apply: |settings, text| choose(text, SWITCH, &mut settings.log),
     },
     Variable {
         name: "SANDHILL_DUMP",
+        about: "Print each kernel's IR as it is compiled",
         expected: "0 or 1",
         apply: |settings, text| choose(text, SWITCH, &mut settings.dump),
     },
     Variable {
         name: "SANDHILL_TUNE",
+        about: "Look for faster variants of kernels that run for long (on by default)",
         expected: "0 or 1",
         apply: |settings, text| choose(text, SWITCH, &mut settings.tune),
     },
     Variable {
         name: "SANDHILL_CACHE",
+        about: "Keep machine code in the disk cache (on by default)",
         expected: "0 or 1",
         apply: |settings, text| choose(text, SWITCH, &mut settings.cache),
     },
     Variable {
         name: "SANDHILL_SIMD",
+        about: "The widest code to run",
         expected: "interpret, scalar, 128 or 256",
         apply: |settings, text| {
             let choices = [
@@ -87,6 +121,7 @@ const VARIABLES: &[Variable] = &[
     },
     Variable {
         name: "SANDHILL_ASYNC_COPY_BYTES",
+        about: "Hand async copies from this size up to a helper thread",
         expected: "a number of bytes",
         apply: |settings, text| {
             settings.async_copy_bytes = Some(text.parse().ok()?);
@@ -94,6 +129,21 @@ const VARIABLES: &[Variable] = &[
         },
     },
 ];
+
+impl Variable {
+    pub fn is_switch(&self) -> bool {
+        self.expected == "0 or 1"
+    }
+
+    pub fn accepts(&self, value: &str) -> bool {
+        self.set(&mut Settings::default(), value)
+    }
+
+    /// An empty value counts as none.
+    fn set(&self, settings: &mut Settings, value: &str) -> bool {
+        value.is_empty() || (self.apply)(settings, value.trim()).is_some()
+    }
+}
 
 fn choose<T: Copy>(text: &str, choices: &[(&str, T)], setting: &mut T) -> Option<()> {
     *setting = choices.iter().find(|(name, _)| *name == text)?.1;
@@ -110,18 +160,21 @@ impl Default for Settings {
             cache: true,
             simd: Simd::Bits256,
             async_copy_bytes: None,
+            profile: false,
+            timeline: None,
+            perf_map: false,
         }
     }
 }
 
 impl Settings {
-    /// The settings, and a complaint for each bad value. An empty value counts as none.
+    /// The settings, and a complaint for each bad value.
     fn read(lookup: impl Fn(&str) -> Option<OsString>) -> (Self, Vec<String>) {
         let mut settings = Self::default();
         let mut complaints = Vec::new();
-        for Variable { name, expected, apply } in VARIABLES {
-            let Some(value) = lookup(name).filter(|value| !value.is_empty()) else { continue };
-            if apply(&mut settings, value.to_string_lossy().trim()).is_none() {
+        for variable @ Variable { name, expected, .. } in VARIABLES {
+            let Some(value) = lookup(name) else { continue };
+            if !variable.set(&mut settings, &value.to_string_lossy()) {
                 complaints.push(format!("ignoring {name}={value:?}: expected {expected}"));
             }
         }
@@ -145,7 +198,7 @@ pub fn log(message: impl std::fmt::Display) {
     }
 }
 
-fn print(message: &str) {
+pub fn print(message: &str) {
     // A closed standard error must not fail the call.
     let _ = std::io::stderr().write_all(format!("sandhill: {message}\n").as_bytes());
 }

@@ -87,6 +87,8 @@ enum Source {
 pub struct Transfer {
     to: Region,
     source: Source,
+    /// What a profile calls it.
+    pub name: &'static str,
 }
 
 impl Transfer {
@@ -95,16 +97,20 @@ impl Transfer {
     pub fn copy(to: Region, from: Region) -> Self {
         if to.is_packed() && from.is_packed() {
             let [to, from] = [to, from].map(|at| Region::linear(at.address, at.bytes()));
-            return Self { to, source: Source::Region(from) };
+            return Self { to, source: Source::Region(from), name: "copy" };
         }
-        Self { to, source: Source::Region(from) }
+        Self { to, source: Source::Region(from), name: "copy" }
     }
 
     /// The pattern's size is a power of two that divides a row and `MAX_PATTERN_BYTES`.
     pub fn fill(to: Region, pattern: &[u8]) -> Self {
         let to = if to.is_packed() { Region::linear(to.address, to.bytes()) } else { to };
         let uniform = pattern.iter().all(|&byte| byte == pattern[0]);
-        Self { to, source: Source::Pattern(if uniform { &pattern[..1] } else { pattern }.into()) }
+        Self {
+            to,
+            source: Source::Pattern(if uniform { &pattern[..1] } else { pattern }.into()),
+            name: "fill",
+        }
     }
 
     pub fn pieces(&self) -> usize {

@@ -20,7 +20,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 const GROUP_BYTES: usize = 1 << 30;
 
 pub struct Interpreted {
-    source: Arc<Source>,
+    pub(super) source: Arc<Source>,
     frame: Frame,
     groups: usize,
     routines: Mutex<FxHashMap<Symbol, Arc<Routine>>>,

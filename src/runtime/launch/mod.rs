@@ -213,6 +213,23 @@ impl KernelCode {
 }
 
 impl Launch {
+    /// The kernel's name.
+    #[inline]
+    pub fn name(&self) -> &str {
+        match &self.0 {
+            Way::Compiled(run) => &run.family.source.kernel.name,
+            Way::Interpreted(run) => &run.source.kernel.name,
+        }
+    }
+
+    /// The variant's instructions, with its constants among them.
+    pub fn machine_code(&self) -> Option<&[u8]> {
+        match &self.0 {
+            Way::Compiled(run) => Some(run.variant.machine_code()),
+            Way::Interpreted(_) => None,
+        }
+    }
+
     /// The number of pieces; at least one.
     pub fn pieces(&self) -> usize {
         match &self.0 {

@@ -8,6 +8,7 @@ use crate::compiler::group::{Coalescer, Decisions};
 use crate::compiler::ir::{Function, Op, Service, Symbol};
 use crate::compiler::machine::{self, Addresses};
 use crate::exec::Worker;
+use crate::runtime::profile::{self, Activity, Kind, perf};
 use crate::runtime::settings::settings;
 use serde::{Deserialize, Serialize};
 use std::io::Write;
@@ -76,9 +77,17 @@ impl Variant {
         plan: Plan,
         candidates: &[usize],
     ) -> Result<Attempt, LaunchError> {
+        let name = &source.kernel.name;
+        let _span = profile::span(|| Activity { kind: Kind::Compile, name, is_first: true });
         let compiled = stored::load_or_compile(source, (&spec, plan, candidates), |addresses| {
             on_compiler_stack(|| Self::compile_here(source, &spec, plan, candidates, addresses))
         });
+        if let Ok(Attempt::Done(variant)) = &compiled
+            && perf::is_wanted()
+        {
+            perf::name_code(variant.code.used(), name);
+            std::mem::forget(variant.code.clone());
+        }
         compiled.map_err(|cause| LaunchError(format!("kernel '{}': {cause}", source.kernel.name)))
     }
 
@@ -124,6 +133,10 @@ impl Variant {
             is_movable: compiled.is_movable,
         };
         Ok(Attempt::Done(Self::new(plan, form, code)))
+    }
+
+    pub fn machine_code(&self) -> &[u8] {
+        self.code.bytes()
     }
 
     /// # Safety

@@ -95,7 +95,11 @@ fn link(
     for function in functions {
         ids.insert(
             function.name.clone(),
-            module.declare_anonymous_function(&signature_of(module, function))?,
+            module.declare_function(
+                &function.name,
+                Linkage::Local,
+                &signature_of(module, function),
+            )?,
         );
     }
     let mut context = module.make_context();
