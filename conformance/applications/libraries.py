@@ -21,11 +21,15 @@ def run_client(space: Workspace, *command: str | Path, **variables: str) -> Iter
         yield process.outcome()
 
 
-def run_compiled(space: Workspace, source: str, package: str, *flags: str) -> Iterator[Outcome]:
+def compile(space: Workspace, source: Path, package: str, *flags: str) -> Path:
     space.need_packages("g++", "ocl-icd-opencl-dev", package)
     version = "-DCL_TARGET_OPENCL_VERSION=120"
-    space.prepare("g++", version, "-o", "client", CLIENTS / source, *flags, "-lOpenCL")
-    return run_client(space, space.folder / "client")
+    space.prepare("g++", version, "-o", "client", source, *flags, "-lOpenCL")
+    return space.folder / "client"
+
+
+def run_compiled(space: Workspace, source: str, package: str, *flags: str) -> Iterator[Outcome]:
+    return run_client(space, compile(space, CLIENTS / source, package, *flags))
 
 
 def opencv(space: Workspace) -> Iterator[Outcome]:
@@ -50,8 +54,8 @@ def boost_compute(space: Workspace) -> Iterator[Outcome]:
 
 
 def clfft(space: Workspace) -> Iterator[Outcome]:
-    return run_compiled(space, "clfft.cpp", "libclfft-dev", "-lclFFT")
+    return run_compiled(space, "transforms.cpp", "libclfft-dev", '-DLIBRARY="clfft.h"', "-lclFFT")
 
 
 def vkfft(space: Workspace) -> Iterator[Outcome]:
-    return run_compiled(space, "vkfft.cpp", "libvkfft-dev")
+    return run_compiled(space, "transforms.cpp", "libvkfft-dev", '-DLIBRARY="vkfft.h"')

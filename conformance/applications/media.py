@@ -24,6 +24,7 @@ FFMPEG_FILTERS = {
     "unsharp": ("yuv420p", "unsharp_opencl", "unsharp", 1.0),
 }
 FFMPEG = ["ffmpeg", "-v", "error", "-y"]
+DEVICE = ["-init_hw_device", "opencl=o:0.0", "-filter_hw_device", "o"]
 PICTURE = ["-f", "lavfi", "-i", "testsrc2=size=320x240:rate=3:duration=1"]
 
 # The version of each module's parameters, and their values.
@@ -62,40 +63,49 @@ def compare(process: Process, found: Path, wanted: Path, tolerance: float) -> Ou
 def ffmpeg(space: Workspace) -> Iterator[Outcome]:
     space.need_packages("ffmpeg")
     start = [*FFMPEG, *PICTURE, "-f", "rawvideo"]
-    device = ["-init_hw_device", "opencl=o:0.0", "-filter_hw_device", "o"]
     found, wanted = space.home / "device.raw", space.home / "software.raw"
     for case in space.chosen(FFMPEG_FILTERS):
         pixels, on_device, in_software, tolerance = FFMPEG_FILTERS[case]
         form = f"format={pixels}"
         space.prepare(*start, "-vf", f"{form},{in_software},{form}", wanted)
         filters = f"{form},hwupload,{on_device},hwdownload,{form}"
-        process = space.run(case, *start, *device, "-vf", filters, found)
+        process = space.run(case, *start, *DEVICE, "-vf", filters, found)
         yield compare(process, found, wanted, tolerance)
 
 
-def darktable(space: Workspace) -> Iterator[Outcome]:
-    space.need_packages("darktable", "clinfo", "ffmpeg")
-    source, edits = space.home / "picture.pfm", space.home / "edits.xmp"
-    space.prepare(*FFMPEG, *PICTURE, "-frames", "1", source)
-    # darktable leaves a CPU device unused, unless the settings under its name say otherwise.
-    device = space.run("device", "clinfo", "--list").output.partition("Device #0:")[2]
-    name = re.sub(r"[^a-z0-9]", "", device.partition("\n")[0].lower())
-    enable = f"cldevice_v4_{name}=0 250 0 16 16 128 0 0 0.001 0.0"
-    on_device = ["-d", "opencl", "-d", "perf", "--conf", "opencl=true", "--conf", enable]
+class Darktable:
+    """Makes the commands that export one picture, which ffmpeg draws."""
 
-    def export(case: str, *settings: str) -> tuple[Process, Path]:
+    def __init__(self, space: Workspace, picture: str) -> None:
+        space.need_packages("darktable", "clinfo", "ffmpeg")
+        self.source = space.home / "picture.pfm"
+        space.prepare(*FFMPEG, "-f", "lavfi", "-i", picture, "-frames", "1", self.source)
+        # darktable leaves a CPU device unused, unless the settings under its name say otherwise.
+        device = space.run("device", "clinfo", "--list").output.partition("Device #0:")[2]
+        name = re.sub(r"[^a-z0-9]", "", device.partition("\n")[0].lower())
+        enable = f"cldevice_v4_{name}=0 250 0 16 16 128 0 0 0.001 0.0"
+        self.on_device = ["-d", "opencl", "-d", "perf", "--conf", "opencl=true", "--conf", enable]
+
+    def command(self, module: str, result: Path, width: int) -> list[str | Path]:
+        version, parameters = DARKTABLE_MODULES[module]
+        edits = self.source.with_name(f"{module}.xmp")
+        edits.write_text(SIDECAR.format(module=module, version=version, hex=parameters.hex()))
+        return ["darktable-cli", self.source, edits, result, "--width", str(width), "--core"]
+
+
+def darktable(space: Workspace) -> Iterator[Outcome]:
+    exporter = Darktable(space, PICTURE[-1])
+
+    def export(module: str, case: str, *settings: str) -> tuple[Process, Path]:
         picture, pixels = space.home / f"{case}.ppm", space.home / f"{case}.raw"
-        command: list[str | Path] = ["darktable-cli", source, edits, picture, "--width", "200"]
-        process = space.run(case, *command, "--core", *settings)
+        process = space.run(case, *exporter.command(module, picture, 200), *settings)
         if process.status == 0:
             space.prepare(*FFMPEG, "-i", picture, "-pix_fmt", "rgb24", "-f", "rawvideo", pixels)
         return process, pixels
 
     for case in space.chosen(DARKTABLE_MODULES):
-        version, parameters = DARKTABLE_MODULES[case]
-        edits.write_text(SIDECAR.format(module=case, version=version, hex=parameters.hex()))
-        _, wanted = export(f"{case}-software", "--disable-opencl")
-        process, found = export(case, *on_device)
+        _, wanted = export(case, f"{case}-software", "--disable-opencl")
+        process, found = export(case, case, *exporter.on_device)
         # It falls back on software in silence, which would give the right picture too.
         places = re.findall(r"processed `.*' on (\w+)", process.output)
         if places == ["GPU"] * DARKTABLE_STEPS:

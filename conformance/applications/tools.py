@@ -15,6 +15,7 @@ CLPEAK_TESTS = (
     "transfer-bandwidth",
     "kernel-latency",
 )
+MD5_OF_ABCD = "e2fc714c4727ee9395f324cd2e7f331f"
 HASHCAT_MODES = {
     "sha1": 100,
     "md5crypt": 500,
@@ -60,7 +61,7 @@ def hashcat(space: Workspace) -> Iterator[Outcome]:
         return process.outcome(found and "self-test failed" not in process.output)
 
     for case in space.chosen(["md5"]):
-        digest = "e2fc714c4727ee9395f324cd2e7f331f"
+        digest = MD5_OF_ABCD
         process = space.run(
             case, "hashcat", "-m0", "-a3", "-D1", "--potfile-disable", digest, "?l?l?l?l"
         )
