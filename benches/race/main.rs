@@ -7,6 +7,7 @@
 #[macro_use]
 #[path = "../../tests/common/mod.rs"]
 mod common;
+mod applications;
 mod driver;
 mod math;
 mod options;

@@ -1,5 +1,6 @@
 //! Reads the command line, and refuses names that are not known.
 
+use crate::applications::APPLICATIONS;
 use crate::driver::{self, Driver};
 use crate::sections::{SECTIONS, Section};
 use crate::turns::Method;
@@ -12,7 +13,8 @@ use std::time::Duration;
 const HELP: &str = "\
 Usage: cargo bench --bench race -- [OPTIONS] [NAME]...
 
-A NAME is a workload, a set (core, wide, late) or a math function. With none, all are run.
+A NAME is a workload, a set (core, wide, late, features), a math function or an application.
+With none, all are run.
 
   -d, --driver DRIVER,..    sandhill, intel, pocl, or NAME=PATH of a library. The first is compared
                             with the fastest of the rest  [sandhill and the peers that are installed]
@@ -115,10 +117,16 @@ fn seconds(parser: &mut lexopt::Parser) -> Outcome<Duration> {
 
 fn known(name: String) -> Outcome<String> {
     let workloads = WORKLOADS.iter().flat_map(|workload| [workload.name, workload.set.name()]);
-    if workloads.chain(math::FUNCTIONS.iter().map(|row| row.name)).any(|known| known == name) {
+    let applications = APPLICATIONS.map(|(name, _)| name);
+    if workloads
+        .chain(applications)
+        .chain(math::FUNCTIONS.iter().map(|row| row.name))
+        .any(|known| known == name)
+    {
         return Ok(name);
     }
-    Err(format!("there is no workload, set or math function '{name}'; see --help").into())
+    Err(format!("there is no workload, set, math function or application '{name}'; see --help")
+        .into())
 }
 
 fn print_help() {

@@ -22,12 +22,16 @@ pub enum Unit {
     /// For each of this many values.
     NanosecondsEach(usize),
     Megabytes,
+    /// Whichever unit of time suits the first figure.
+    Fitting,
 }
 
 impl Unit {
-    fn symbol_and_scale(self) -> (&'static str, f64) {
+    fn symbol_and_scale(self, first: f64) -> (&'static str, f64) {
         match self {
-            Self::Milliseconds => ("ms", 1e3),
+            Self::Fitting if first < 1e-6 => ("ns", 1e9),
+            Self::Fitting if first < 1e-3 => ("µs", 1e6),
+            Self::Milliseconds | Self::Fitting => ("ms", 1e3),
             Self::Microseconds => ("µs", 1e6),
             Self::NanosecondsEach(count) => ("ns", 1e9 / count as f64),
             Self::Megabytes => ("MB", 1e-6),
@@ -96,7 +100,8 @@ impl Report {
         let best_other = results[1..].iter().flatten().map(|other| other.value).reduce(f64::min);
         let ratio = best_other.zip(results[0].as_ref().ok()).map(|(best, own)| best / own.value);
 
-        let (symbol, scale) = unit.symbol_and_scale();
+        let (symbol, scale) =
+            unit.symbol_and_scale(results.iter().flatten().next().map_or(1.0, |it| it.value));
         let show = |value: Option<f64>| value.map_or(String::new(), |it| number(it * scale));
         let cells = results.iter().map(|entry| match *entry {
             Ok(Figure { value, percent, event, first, .. }) => {

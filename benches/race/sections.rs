@@ -7,7 +7,7 @@ use crate::subject::{Call, Subject};
 use crate::turns::{Entry, Figure, Method, Samples};
 use crate::worker::{self, Request};
 use crate::workloads::{self, Workload};
-use crate::{Outcome, math};
+use crate::{Outcome, applications, math};
 use std::os::unix::process::CommandExt;
 use std::time::{Duration, Instant};
 
@@ -24,6 +24,11 @@ pub const SECTIONS: &[Section] = &[
     Section { name: "scaling", about: "the first driver on two threads and on one", run: scaling },
     Section { name: "math", about: "each math function, in float and double", run: math_functions },
     Section { name: "sweep", about: "each workload at every size and group size", run: sweep },
+    Section {
+        name: "apps",
+        about: "real applications, cold, warm and steady",
+        run: applications::race,
+    },
 ];
 
 /// How often something that needs a new process is measured.

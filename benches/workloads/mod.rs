@@ -13,6 +13,7 @@ macro_rules! kernels {
 mod algebra;
 mod ciphers;
 mod discrete;
+mod features;
 mod filters;
 mod finance;
 mod grids;
@@ -36,6 +37,8 @@ pub enum Set {
     Wide,
     /// Written after the optimiser was tuned, to show whether it is general.
     Late,
+    /// What OpenCL 1.2 lacks. A peer may lack it too.
+    Features,
 }
 
 impl Set {
@@ -44,6 +47,7 @@ impl Set {
             Self::Core => "core",
             Self::Wide => "wide",
             Self::Late => "late",
+            Self::Features => "features",
         }
     }
 }
@@ -141,4 +145,11 @@ workloads! {
     Late layers::softmax,           [1536, 256, 3000],        [3, 21],   &[64, 16, 256];
     Late filters::median,           [2048, 512, 3000],        [2, 37],   ANY;
     Late filters::blur,             [512, 256, 2048],         [2, 19],   ANY;
+
+    Features features::sub_group_gemv,  [2048, 512, 3000],      [3, 37],   POWERS;
+    Features features::sub_group_sort,  [2 * M, 64 * K, 8 * M], [5, 1500], ANY_GIVEN;
+    Features features::group_compact,   [2 * M, 64 * K, 8 * M], [5, 1500], ANY_GIVEN;
+    Features features::group_normalise, [2 * M, 64 * K, 8 * M], [5, 1500], ANY_GIVEN;
+    Features features::half_dense,      [256, 64, 512],         [3, 21],   ANY;
+    Features features::half_gelu,       [256 * K, 16 * K, M],   [3, 300],  ANY;
 }

@@ -185,7 +185,7 @@ def rodinia(space: Workspace) -> Times:
         "particlefilter/OCL_particlefilter_double": ("-x 128 -y 128 -z 10 -np {}", 1000, 30000),
         "pathfinder": ("-c {} -r 100 -h 20", 1000, 100000),
         "srad": ("-n {} -l 0.5 -s 502 458", 1, 200),
-        "streamcluster": ("10 20 64 {0} {0} 1000 none out.txt 1", 256, 8192),
+        "streamcluster": ("10 20 64 {0} {0} 1000 none out.txt 1 -d 0", 256, 8192),
     }
 
     def command(name: str, is_large: bool) -> Command:
