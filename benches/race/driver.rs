@@ -22,13 +22,13 @@ struct Peer {
     name: &'static str,
     /// On conda-forge.
     package: &'static str,
-    /// A library of its prefix that is newer than the system's, and that it needs.
-    preload: Option<&'static str>,
+    /// Libraries of its prefix that are newer than the system's, and that it needs.
+    preload: &'static [&'static str],
 }
 
 const PEERS: &[Peer] = &[
-    Peer { name: "intel", package: "intel-opencl-rt", preload: Some("lib/libstdc++.so.6") },
-    Peer { name: "pocl", package: "pocl", preload: None },
+    Peer { name: "intel", package: "intel-opencl-rt", preload: &["libstdc++.so.6", "libtbb.so.12"] },
+    Peer { name: "pocl", package: "pocl", preload: &[] },
 ];
 
 impl Peer {
@@ -91,8 +91,8 @@ impl Driver {
             if !peer.vendors(peers).exists() {
                 return Err(format!("{name} is not installed; see --install-peers").into());
             }
-            let preload = peer.preload.map(|library| peers.join(name).join(library));
-            variables.extend(preload.map(|library| ("LD_PRELOAD", library.into())));
+            let preload = peer.preload.iter().map(|it| peers.join(name).join("lib").join(it));
+            variables.push(("LD_PRELOAD", std::env::join_paths(preload)?));
             (name, peer.vendors(peers))
         } else {
             return Err(format!("there is no driver '{name}'; see --help").into());

@@ -225,7 +225,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=["*"], help="patterns; default: all")
     parser.add_argument("--work", type=Path, default=ROOT / "target" / "applications")
     options = parser.parse_args()
-    space = Workspace(options.work.resolve() / options.application, options.cases, {}, 1800)
+    space = Workspace(options.work.resolve() / options.application, options.cases, {}, 300)
     print(json.dumps(asdict(APPLICATIONS[options.application](space))))
 
 

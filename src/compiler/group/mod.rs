@@ -178,6 +178,7 @@ impl<'a> Coalescer<'a> {
         if (across || vectors == Vectors::Unused) && item.has_type(Type::is_vector) {
             item = opt::scalarise(&item);
         }
+        opt::carry_halves_as_floats(&mut item);
         if plan.thorough && across && !Cfg::new(&item).loops.is_empty() {
             decisions.has_far_strides = self.arrange_loops(&mut item);
             decisions.is_interchanged = decisions.has_far_strides && plan.interchange;

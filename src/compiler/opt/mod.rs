@@ -8,6 +8,7 @@ pub mod copy;
 pub mod cost;
 mod flatten;
 mod forward;
+mod halves;
 mod hoist;
 pub mod index;
 pub mod induction;
@@ -23,6 +24,7 @@ pub mod ssa;
 pub mod walk;
 
 pub use clean::{Aliases, clean, drop_dead, drop_unreachable};
+pub use halves::carry_halves_as_floats;
 pub use place::place;
 pub use promote::promote;
 pub use reducible::make_reducible;

@@ -3,7 +3,7 @@
 use super::integer::pick;
 use super::listing::{Arg, GENERAL, Kind, VECTOR};
 use super::select::{Selector, byte, size};
-use crate::compiler::ir::{Binary, Cast, Compare, Op, Scalar, Stored, Type, Unary, Value};
+use crate::compiler::ir::{Binary, Cast, Compare, Op, Scalar, Type, Unary, Value};
 use iced_x86::Code::{self, *};
 use regalloc2::VReg;
 use smallvec::{SmallVec, smallvec};
@@ -17,7 +17,7 @@ pub fn wide(forms: [Code; 2], ty: Type) -> Code {
 
 /// The forms of an instruction for 32-bit and for 64-bit lanes. iced-x86 lists the 256-bit form
 /// right after the 128-bit one, so only that is named.
-fn packed(forms: [Code; 2], ty: Type) -> Code {
+pub fn packed(forms: [Code; 2], ty: Type) -> Code {
     let narrow = forms[usize::from(ty.scalar.bits() == 64)];
     Code::try_from(narrow as usize + usize::from(size(ty) == 32)).expect("there is a 256-bit form")
 }
@@ -482,43 +482,5 @@ impl Selector<'_> {
         };
         let source = self.source(x);
         self.compute_into(result, code, size(ty), &[source]);
-    }
-
-    fn half_conversion(&mut self, op: Cast, value: Value) {
-        let (x, ty, result) =
-            (self.function[value].args[0], self.function[value].ty, self.own_register(value));
-        let source = self.read(x);
-        if op == Cast::FloatToHalf {
-            let halves = self.compute(
-                packed([VEX_Vcvtps2ph_xmmm64_xmm_imm8; 2], ty),
-                16,
-                &[source, byte(0)],
-            );
-            return match ty.is_vector() {
-                true => self.compute_into(
-                    result,
-                    packed([VEX_Vpmovzxwd_xmm_xmmm64; 2], ty),
-                    size(ty),
-                    &[Arg::Read(halves, 16)],
-                ),
-                false => self.compute_into(
-                    result,
-                    VEX_Vpextrw_r32_xmm_imm8,
-                    4,
-                    &[Arg::Read(halves, 16), byte(0)],
-                ),
-            };
-        }
-        let halves = if ty.is_vector() {
-            self.narrowed(x, Stored::U16)
-        } else {
-            self.compute(VEX_Vmovd_xmm_rm32, 16, &[source])
-        };
-        self.compute_into(
-            result,
-            packed([VEX_Vcvtph2ps_xmm_xmmm64; 2], ty),
-            size(ty),
-            &[Arg::Read(halves, 16)],
-        );
     }
 }

@@ -4,7 +4,7 @@ use super::float::wide;
 use super::integer::{MOVE, long_immediate, pick};
 use super::listing::{Arg, Base, GENERAL, Kind, Memory, RAX, VECTOR};
 use super::select::{Selector, byte, class, size};
-use crate::compiler::ir::{Access, Atomic, Binary, Op, Scalar, Stored, Type, Value};
+use crate::compiler::ir::{Access, Atomic, Binary, Op, Place, Scalar, Stored, Type, Value};
 use iced_x86::Code::{self, *};
 use regalloc2::VReg;
 
@@ -62,13 +62,15 @@ impl Selector<'_> {
 
     /// A whole load for the current instruction alone, with no effect between the two.
     pub fn can_fold_load(&self, value: Value) -> bool {
+        let bytes = self.function[value].ty.bytes();
+        self.foldable_place(value)
+            .is_some_and(|place| place.access.stored == Stored::Whole && place.bytes() >= bytes)
+    }
+
+    pub fn foldable_place(&self, value: Value) -> Option<Place> {
         let load = self.resolve(value);
-        self.function.place(load).is_some_and(|place| {
-            let is_whole = place.access.stored == Stored::Whole && !place.is_masked;
-            let covers = place.bytes() >= self.function[value].ty.bytes();
-            is_whole
-                && covers
-                && self.is_private_to_current(load)
+        self.function.place(load).filter(|place| {
+ !place.is_masked && self.is_private_to_current(load)
                 && self.current.is_some_and(|user| self.usage[user].epoch == self.usage[load].epoch)
         })
     }
@@ -177,7 +179,8 @@ impl Selector<'_> {
 
     fn store_narrow(&mut self, access: Access, address: Arg, stored: Value) {
         let ty = self.function[stored].ty;
-        let packed = self.narrowed(stored, access.stored);
+        let is_words = access.stored.lane_bytes(ty) == 2;
+        let packed = if is_words { self.halves(stored) } else { self.narrowed(stored, access.stored) };
         let code = match access.bytes(ty) {
             4 => VEX_Vmovss_m32_xmm,
             8 => VEX_Vmovsd_m64_xmm,

@@ -5,6 +5,7 @@
 
 mod encode;
 mod float;
+mod half;
 mod integer;
 mod lanes;
 mod listing;
