@@ -27,7 +27,11 @@ struct Peer {
 }
 
 const PEERS: &[Peer] = &[
-    Peer { name: "intel", package: "intel-opencl-rt", preload: &["libstdc++.so.6", "libtbb.so.12"] },
+    Peer {
+        name: "intel",
+        package: "intel-opencl-rt",
+        preload: &["libstdc++.so.6", "libtbb.so.12"],
+    },
     Peer { name: "pocl", package: "pocl", preload: &[] },
 ];
 

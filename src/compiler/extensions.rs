@@ -58,7 +58,6 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_subgroup_shuffle"),
     extension("cl_khr_subgroup_shuffle_relative"),
     extension("cl_khr_suggested_local_work_size"),
-    extension("cl_khr_work_group_uniform_arithmetic"),
 ];
 
 /// `CL_DEVICE_OPENCL_C_FEATURES`. Each is also a macro from OpenCL C 2.0 on.

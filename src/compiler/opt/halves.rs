@@ -23,7 +23,12 @@ pub fn carry_halves_as_floats(function: &mut Function) {
         for at in 0..function[block].params.len() {
             let half = function[block].params[at];
             if carriers[half] {
-                let float = function.add_value(Op::Param, function[half].ty.with_scalar(Scalar::F32), &[], 0);
+                let float = function.add_value(
+                    Op::Param,
+                    function[half].ty.with_scalar(Scalar::F32),
+                    &[],
+                    0,
+                );
                 (function[half].op, function[half].args) = (ROUND, [float].as_slice().into());
                 function[block].params[at] = float;
                 function[block].insts.insert(0, half);

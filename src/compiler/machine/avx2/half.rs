@@ -15,12 +15,19 @@ impl Selector<'_> {
         if op == Cast::FloatToHalf {
             let halves = Arg::Read(self.halves(value), 16);
             return match ty.is_vector() {
-                true => self.compute_into(result, packed([VEX_Vpmovzxwd_xmm_xmmm64; 2], ty), size(ty), &[halves]),
+                true => self.compute_into(
+                    result,
+                    packed([VEX_Vpmovzxwd_xmm_xmmm64; 2], ty),
+                    size(ty),
+                    &[halves],
+                ),
                 false => self.compute_into(result, VEX_Vpextrw_r32_xmm_imm8, 4, &[halves, byte(0)]),
             };
         }
         let halves = match self.foldable_place(x).filter(|place| place.bytes() == size(ty) / 2) {
-            Some(place) if place.ty == self.function[x].ty => Arg::Memory(self.address(place.pointer)),
+            Some(place) if place.ty == self.function[x].ty => {
+                Arg::Memory(self.address(place.pointer))
+            }
             _ => Arg::Read(self.halves(x), 16),
         };
         self.compute_into(result, packed([VEX_Vcvtph2ps_xmm_xmmm64; 2], ty), size(ty), &[halves]);

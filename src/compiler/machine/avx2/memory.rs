@@ -70,7 +70,8 @@ impl Selector<'_> {
     pub fn foldable_place(&self, value: Value) -> Option<Place> {
         let load = self.resolve(value);
         self.function.place(load).filter(|place| {
- !place.is_masked && self.is_private_to_current(load)
+            !place.is_masked
+                && self.is_private_to_current(load)
                 && self.current.is_some_and(|user| self.usage[user].epoch == self.usage[load].epoch)
         })
     }
@@ -180,7 +181,8 @@ impl Selector<'_> {
     fn store_narrow(&mut self, access: Access, address: Arg, stored: Value) {
         let ty = self.function[stored].ty;
         let is_words = access.stored.lane_bytes(ty) == 2;
-        let packed = if is_words { self.halves(stored) } else { self.narrowed(stored, access.stored) };
+        let packed =
+            if is_words { self.halves(stored) } else { self.narrowed(stored, access.stored) };
         let code = match access.bytes(ty) {
             4 => VEX_Vmovss_m32_xmm,
             8 => VEX_Vmovsd_m64_xmm,
