@@ -2,7 +2,7 @@
 //!
 //! A copy is handed over only if it is large enough to repay that and a core is free to make it.
 
-use super::{Job, Pool, Runner, Stage, Task, Worker};
+use super::{Job, Place, Pool, Runner, Stage, Task, Worker};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -80,7 +80,7 @@ pub struct Copier {
 impl Copier {
     /// With `forced_from`, exactly the copies of that many bytes or more are handed over.
     pub fn new(helpers: usize, forced_from: Option<usize>, core_is_free: fn() -> bool) -> Self {
-        let helpers = Pool::new("sandhill-copy", helpers, Vec::new(), Worker::default);
+        let helpers = Pool::new("sandhill-copy", vec![Place::anywhere(helpers)], Worker::default);
         Self { helpers, forced_from, core_is_free }
     }
 

@@ -65,6 +65,25 @@ impl Mapping {
         self.advise(libc::MADV_FREE);
     }
 
+    /// Asks for the pages of `bytes`, which start at a page, to come from a NUMA node.
+    pub fn prefer_node(&self, node: usize, bytes: std::ops::Range<usize>) {
+        let mut mask = vec![0u64; node / 64 + 1];
+        mask[node / 64] = 1 << (node % 64);
+        let (start, bits) = (self.start().addr().get() + bytes.start, 64 * mask.len() + 1);
+        // SAFETY: the mask has one bit fewer than is said, as the kernel expects. A policy changes no contents.
+        unsafe {
+            libc::syscall(
+                libc::SYS_mbind,
+                start,
+                bytes.len(),
+                libc::MPOL_PREFERRED,
+                mask.as_ptr(),
+                bits,
+                0,
+            )
+        };
+    }
+
     fn advise(&self, advice: libc::c_int) {
         // SAFETY: the range lies in the mapping. Advice that is refused changes nothing.
         unsafe { libc::madvise(self.start().as_ptr().cast(), self.size, advice) };

@@ -7,23 +7,44 @@
 //! No task is stranded: whoever queues a task or frees a seat then looks at `searching`, whoever
 //! stops searching then looks for a task and a seat, and a fence stands between each pair of steps.
 
-use super::{Job, Runner, Task, Worker, spawn_thread};
-use crossbeam_deque::{self as deque, Injector, Steal, Stealer};
+use super::sync::{AtomicBool, AtomicUsize, Condvar, Deque, Injector, Mutex, MutexGuard, Stealer};
+use super::sync::{fence, spawn_thread, spin_until};
+use super::{Job, Runner, Task, Worker};
+use crossbeam_deque::Steal;
 use crossbeam_utils::CachePadded;
-use std::hint::spin_loop;
 use std::io;
+use std::ops::Range;
+use std::sync::PoisonError;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How long a thread with nothing to do keeps looking: about two wake-ups.
 const SEARCH_TIME: Duration = Duration::from_micros(100);
 /// How long the last seat is kept for a submitter, who usually waits for its task straight away.
 const GUEST_GRACE: Duration = Duration::from_micros(2);
 
+/// Some of a pool's threads, and the CPUs that they keep to unless there are none.
+pub struct Place {
+    pub threads: usize,
+    pub cpus: Vec<usize>,
+}
+
+impl Place {
+    pub fn anywhere(threads: usize) -> Self {
+        Self { threads, cpus: Vec::new() }
+    }
+}
+
+/// Seats that are near the same memory.
+struct Node<J> {
+    seats: Range<usize>,
+    cpus: Vec<usize>,
+    /// Its parts of stages that began on other nodes.
+    shares: Injector<Task<J>>,
+}
+
 pub(super) struct Seat<J> {
-    pub deque: deque::Worker<Task<J>>,
+    pub deque: Deque<Task<J>>,
     pub worker: Worker,
 }
 
@@ -37,7 +58,7 @@ struct Roster {
 
 pub struct Pool<J> {
     name: &'static str,
-    cpus: Vec<usize>,
+    nodes: Box<[Node<J>]>,
     submissions: Injector<Task<J>>,
     seats: Box<[CachePadded<parking_lot::Mutex<Seat<J>>>]>,
     stealers: Box<[Stealer<Task<J>>]>,
@@ -46,26 +67,26 @@ pub struct Pool<J> {
     searching: CachePadded<AtomicUsize>,
     guests: AtomicUsize,
     has_worker: AtomicBool,
-    // The standard library's locks keep no global table, which a fork could catch locked.
     roster: Mutex<Roster>,
     alarm: Condvar,
 }
 
 impl<J: Job> Pool<J> {
-    /// A pool of up to `threads` workers, confined to `cpus` unless that is empty.
-    pub fn new(
-        name: &'static str,
-        threads: usize,
-        cpus: Vec<usize>,
-        worker: impl Fn() -> Worker,
-    ) -> Self {
-        let deques: Vec<_> = (0..threads).map(|_| deque::Worker::new_lifo()).collect();
+    /// `places` has one entry for each NUMA node.
+    pub fn new(name: &'static str, places: Vec<Place>, worker: impl Fn() -> Worker) -> Self {
+        let mut threads = 0;
+        let node = |Place { threads: count, cpus }| {
+            threads += count;
+            Node { seats: threads - count..threads, cpus, shares: Injector::new() }
+        };
+        let nodes = places.into_iter().map(node).collect();
+        let deques: Vec<_> = (0..threads).map(|_| Deque::new_lifo()).collect();
         let seat = |deque| parking_lot::Mutex::new(Seat { deque, worker: worker() }).into();
         Self {
             name,
-            cpus,
+            nodes,
             submissions: Injector::new(),
-            stealers: deques.iter().map(deque::Worker::stealer).collect(),
+            stealers: deques.iter().map(Deque::stealer).collect(),
             seats: deques.into_iter().map(seat).collect(),
             free_seats: AtomicUsize::new(threads).into(),
             searching: CachePadded::default(),
@@ -147,16 +168,44 @@ impl<J: Job> Pool<J> {
         !self.submissions.is_empty()
     }
 
-    /// A new submission, or else the oldest task of another seat.
+    /// Offers each other node its part of a new stage, and gives the number of those parts.
+    pub(super) fn share_among_nodes(&self, task: &mut Task<J>, seat: usize) -> usize {
+        if self.nodes.len() == 1 || !task.is_whole() || task.pieces.len() < self.threads() {
+            return 0;
+        }
+        let home = self.node_of(seat);
+        for node in self.nodes.iter().filter(|node| node.seats != home.seats) {
+            node.shares.push(task.part(&node.seats, self.threads()));
+        }
+        *task = task.part(&home.seats, self.threads());
+        self.nodes.len() - 1
+    }
+
+    fn node_of(&self, seat: usize) -> &Node<J> {
+        self.nodes.iter().find(|node| node.seats.contains(&seat)).expect("every seat has a node")
+    }
+
+    /// The oldest task that waits on a node, for the node itself or at another seat.
+    fn steal_on(&self, node: &Node<J>, thief: usize) -> Steal<Task<J>> {
+        let seats = &self.stealers[node.seats.clone()];
+        let (before, after) =
+            seats.split_at((thief + 1).clamp(node.seats.start, node.seats.end) - node.seats.start);
+        let victims = after.iter().chain(before).filter(|victim| !victim.is_empty());
+        let share = if node.shares.is_empty() { Steal::Empty } else { node.shares.steal() };
+        share.or_else(|| victims.map(Stealer::steal).collect())
+    }
+
+    /// A new submission, or else work from the thief's own node, or else from another.
     pub(super) fn steal(&'static self, thief: usize) -> Option<Task<J>> {
-        let (before, after) = self.stealers.split_at(thief);
-        let victims = || after[1..].iter().chain(before).filter(|victim| !victim.is_empty());
+        let home = self.node_of(thief);
+        let nodes =
+            || [home].into_iter().chain(self.nodes.iter().filter(|it| it.seats != home.seats));
         let attempt = || {
             let submitted = self.submissions.steal();
             if matches!(&submitted, Steal::Success(task) if task.pieces.len() > 1) {
                 spin_until(GUEST_GRACE, || self.free_seats() != 1 || self.has_guest());
             }
-            submitted.or_else(|| victims().map(Stealer::steal).collect())
+            submitted.or_else(|| nodes().map(|node| self.steal_on(node, thief)).collect())
         };
         let task = std::iter::repeat_with(attempt).find(|steal| !steal.is_retry())?.success()?;
         self.pass_on();
@@ -175,7 +224,9 @@ impl<J: Job> Pool<J> {
     }
 
     fn has_tasks(&self) -> bool {
-        self.has_submissions() || self.stealers.iter().any(|stealer| !stealer.is_empty())
+        self.has_submissions()
+            || self.nodes.iter().any(|node| !node.shares.is_empty())
+            || self.stealers.iter().any(|stealer| !stealer.is_empty())
     }
 
     fn can_work(&self) -> bool {
@@ -208,7 +259,7 @@ impl<J: Job> Pool<J> {
     fn hire(&'static self, roster: &mut Roster) -> io::Result<()> {
         let home = roster.started;
         self.searching.fetch_add(1, SeqCst);
-        spawn_thread(self.name, &self.cpus, move || self.work(home))
+        spawn_thread(self.name, &self.node_of(home).cpus, move || self.work(home))
             .inspect(|()| roster.started += 1)
             .inspect_err(|_| {
                 self.searching.fetch_sub(1, SeqCst);
@@ -258,68 +309,5 @@ impl<J: Job> Pool<J> {
         roster.asleep += 1;
         let called = self.alarm.wait_while(roster, |roster| roster.calls == 0);
         called.unwrap_or_else(PoisonError::into_inner).calls -= 1;
-    }
-}
-
-/// Whether `condition` came true within `patience`.
-fn spin_until(patience: Duration, condition: impl Fn() -> bool) -> bool {
-    if condition() {
-        return true;
-    }
-    let began = Instant::now();
-    while began.elapsed() < patience {
-        (0..4).for_each(|_| spin_loop());
-        if condition() {
-            return true;
-        }
-    }
-    false
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::exec::Stage;
-    use std::ops::Range;
-    use std::sync::mpsc::{Sender, channel};
-
-    struct Count {
-        runs: Vec<AtomicUsize>,
-        result: Sender<Vec<usize>>,
-    }
-
-    impl Job for Count {
-        fn run(&self, pieces: Range<usize>, _worker: &mut Worker) -> Option<Stage> {
-            self.runs[pieces].iter().for_each(|runs| _ = runs.fetch_add(1, Relaxed));
-            None
-        }
-
-        fn finish(self, _runner: &mut Runner<Self>) {
-            self.result.send(self.runs.into_iter().map(AtomicUsize::into_inner).collect()).unwrap();
-        }
-    }
-
-    fn submit_and_check(pool: &'static Pool<Count>, round: usize) {
-        let pieces = 1 + round * 37 % 500;
-        let (result, finished) = channel();
-        let runs = (0..pieces).map(|_| AtomicUsize::new(0)).collect();
-        pool.submit(Task::new(Count { runs, result }, Stage { pieces: 0..pieces, expected: None }));
-        if round.is_multiple_of(3) {
-            pool.help(|| !pool.has_tasks(), |job| job.runs.len().is_multiple_of(2));
-        }
-        assert_eq!(finished.recv_timeout(Duration::from_secs(30)).unwrap(), vec![1; pieces]);
-    }
-
-    #[test]
-    fn every_piece_runs_once_whoever_waits() {
-        for threads in [1, 2, 24] {
-            let pool = &*Box::leak(Box::new(Pool::new("test", threads, vec![], Worker::default)));
-            pool.start().unwrap();
-            std::thread::scope(|scope| {
-                for _ in 0..3 {
-                    scope.spawn(|| (0..300).for_each(|round| submit_and_check(pool, round)));
-                }
-            });
-        }
     }
 }

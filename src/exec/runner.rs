@@ -5,11 +5,11 @@
 //! all work but the running chunks can always be stolen.
 
 use super::pool::Seat;
+use super::sync::Instant;
 use super::task::Pace;
 use super::{FloatMode, Job, Pool, Task};
 use parking_lot::MutexGuard;
 use std::sync::Arc;
-use std::time::Instant;
 
 pub struct Runner<J: Job> {
     pool: &'static Pool<J>,
@@ -61,7 +61,11 @@ impl<J: Job> Runner<J> {
     /// Runs the first chunk of `task`, and queues the rest.
     pub(super) fn run(&mut self, mut task: Task<J>) {
         let chunk = task.pace.chunk(self.pool.threads());
-        let mut offered = 0;
+        let mut offered = if task.pieces.len() > chunk {
+            self.pool.share_among_nodes(&mut task, self.index)
+        } else {
+            0
+        };
         while task.pieces.len() > chunk {
             self.seat.deque.push(task.split(self.index, self.pool.threads()));
             offered += 1;

@@ -48,6 +48,22 @@ impl<J> Task<J> {
         Self { job, pieces, pace }
     }
 
+    pub(super) fn is_whole(&self) -> bool {
+        self.pieces.len() == self.pace.job_pieces
+    }
+
+    /// The share of some of `all` seats.
+    pub(super) fn part(&self, seats: &Range<usize>, all: usize) -> Self {
+        let boundary = |seat| {
+            self.pieces.start + (self.pieces.len() as u128 * seat as u128 / all as u128) as usize
+        };
+        Self {
+            job: self.job.clone(),
+            pieces: boundary(seats.start)..boundary(seats.end),
+            pace: self.pace,
+        }
+    }
+
     /// Cuts off the upper half, or the lower one if the share of seat `seat` of `seats` lies in the upper.
     /// A seat then gets the same pieces of one launch after another, and finds their data in its caches.
     pub(super) fn split(&mut self, seat: usize, seats: usize) -> Self {

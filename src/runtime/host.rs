@@ -87,6 +87,26 @@ pub fn groups_sharing(domain: Domain, cpus: &[usize]) -> Vec<Vec<usize>> {
     groups.into_values().collect()
 }
 
+/// The number of each NUMA node that has allowed CPUs, with those. Empty if there is only one.
+pub fn numa_nodes() -> Vec<(usize, Vec<usize>)> {
+    if text("/sys/devices/system/node/online").is_none_or(|nodes| nodes == "0") {
+        return Vec::new();
+    }
+    let number = |cpu| domain_name(Domain::Numa, cpu)?.strip_prefix("node")?.parse().ok();
+    let groups = groups_sharing(Domain::Numa, &allowed_cpus());
+    groups.into_iter().filter_map(|cpus| Some((number(cpus[0])?, cpus))).collect()
+}
+
+/// Whether the user has said where memory goes, as with `numactl`, or the system will not tell.
+pub fn has_memory_policy() -> bool {
+    let mut mode: libc::c_int = -1;
+    // SAFETY: writes one integer.
+    unsafe {
+        libc::syscall(libc::SYS_get_mempolicy, &raw mut mode, 0usize, 0usize, 0usize, 0usize)
+    };
+    mode != libc::MPOL_DEFAULT
+}
+
 fn domain_name(domain: Domain, cpu: usize) -> Option<String> {
     match domain {
         Domain::Numa => entries(cpu_folder(cpu))

@@ -16,6 +16,7 @@ pub mod image;
 pub mod kernel;
 pub mod launch;
 pub mod memory;
+mod numa;
 pub mod object;
 pub mod pipe;
 pub mod platform;

@@ -6,11 +6,12 @@
 use super::callbacks::Notifier;
 use super::command::Command;
 use super::device::Cores;
+use super::numa;
 use super::platform::Platform;
 use super::profile::Profile;
 use super::settings::settings;
 use super::storage::SpareMappings;
-use crate::exec::{Copier, Pool, Worker};
+use crate::exec::{Copier, Place, Pool, Worker};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::ptr::null_mut;
@@ -51,7 +52,8 @@ impl Process {
         if let Some(pool) = pools.get(cores) {
             return pool;
         }
-        pools.entry(cores.clone()).or_insert(Box::leak(Box::new(new_pool(cores))))
+        let place = Place { threads: cores.units.len(), cpus: cores.cpus.clone() };
+        pools.entry(cores.clone()).or_insert(Box::leak(Box::new(new_pool(vec![place]))))
     }
 
     #[cold]
@@ -60,7 +62,7 @@ impl Process {
         let core_is_free = || Self::current().root_pool.free_seats() > 0;
         let helpers = cores.units.len().div_ceil(2);
         let fresh = Box::into_raw(Box::new(Self {
-            root_pool: new_pool(cores),
+            root_pool: new_pool(numa::places(cores.units.len())),
             partial_pools: Mutex::default(),
             copier: Copier::new(helpers, settings().async_copy_bytes, core_is_free),
             notifier: Notifier::default(),
@@ -75,6 +77,6 @@ impl Process {
     }
 }
 
-fn new_pool(cores: &Cores) -> Pool<Command> {
-    Pool::new("sandhill-worker", cores.units.len(), cores.cpus.clone(), Process::new_worker)
+fn new_pool(places: Vec<Place>) -> Pool<Command> {
+    Pool::new("sandhill-worker", places, Process::new_worker)
 }

@@ -119,10 +119,11 @@ impl SpareMappings {
         {
             freed += oldest.size();
         }
-        Mapping::new(size).or_else(|| {
+        let mapping = Mapping::new(size).or_else(|| {
             spares.clear();
             Mapping::new(size)
-        })
+        });
+        mapping.inspect(super::numa::spread)
     }
 
     fn keep(&self, mut mapping: Mapping) {
