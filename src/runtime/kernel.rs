@@ -56,7 +56,7 @@ impl Kernel {
             instances.push(build.compiled.zip(build.executable).and_then(
                 |(compiled, executable)| {
                     let kernels = &compiled.program.kernels;
-                    let index = kernels.iter().position(|kernel| kernel.name.as_bytes() == name);
+                    let index = compiled.kernel_named(name);
                     lacking |= index.is_none();
                     index.map(|at| Instance {
                         info: kernels[at].clone(),

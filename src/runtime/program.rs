@@ -10,6 +10,7 @@ use super::heap::check_reserve;
 use super::launch::Executable;
 use super::object::{Header, object};
 use super::profile::{self, Activity, Kind};
+use crate::compiler::front::limits::MAX_SOURCE_BYTES;
 use crate::compiler::options::Options;
 use crate::compiler::program::{
     self as compiler, Failure, FailureKind, Files, Intermediate, ProgramKind,
@@ -18,6 +19,9 @@ use crate::exec::FloatMode;
 use once_cell::sync::OnceCell;
 use opencl_sys::*;
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use std::fs::{File, Metadata};
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -27,11 +31,19 @@ use std::sync::atomic::Ordering::Relaxed;
 pub struct Compiled {
     pub program: Arc<compiler::Program>,
     binary: OnceCell<Vec<u8>>,
+    kernel_places: FxHashMap<Box<[u8]>, usize>,
 }
 
 impl Compiled {
     fn new(program: compiler::Program) -> Arc<Self> {
-        Arc::new(Self { program: Arc::new(program), binary: OnceCell::new() })
+        let names = program.kernels.iter().map(|kernel| kernel.name.as_bytes().into());
+        let kernel_places = names.zip(0..).collect();
+        Arc::new(Self { program: Arc::new(program), binary: OnceCell::new(), kernel_places })
+    }
+
+    /// Its place in `program.kernels`.
+    pub fn kernel_named(&self, name: &[u8]) -> Option<usize> {
+        self.kernel_places.get(name).copied()
     }
 
     pub fn load(binary: &[u8]) -> Result<Arc<Self>> {
@@ -331,8 +343,14 @@ fn run_compiler<T>(
 pub struct Disk;
 
 impl Files for Disk {
-    /// Only regular files: a device or a pipe might never end.
+    /// Only regular files: a device or a pipe might never end. Of one that is too large, just
+    /// enough is read to show that.
     fn read(&self, path: &Path) -> Option<Vec<u8>> {
-        path.is_file().then(|| std::fs::read(path).ok())?
+        let size = path.metadata().ok().filter(Metadata::is_file)?.len();
+        let most = MAX_SOURCE_BYTES as u64 + 1;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(size.min(most) as usize).ok()?;
+        File::open(path).ok()?.take(most).read_to_end(&mut bytes).ok()?;
+        Some(bytes)
     }
 }

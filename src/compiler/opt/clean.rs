@@ -93,8 +93,9 @@ fn passed<'a>(
 fn bypass_trivial_params(function: &mut Function, blocks: &[Block], incoming: &Incoming) {
     let mut aliases = Aliases::default();
     let mut changed = true;
+    let mut order = blocks[1..].to_vec();
     while std::mem::take(&mut changed) {
-        for &block in &blocks[1..] {
+        for &block in &order {
             for (index, &param) in function[block].params.iter().enumerate() {
                 let args = passed(function, &incoming[block], index);
                 let mut others = args.map(|arg| aliases.resolve(arg)).filter(|&arg| arg != param);
@@ -108,6 +109,8 @@ fn bypass_trivial_params(function: &mut Function, blocks: &[Block], incoming: &I
                 }
             }
         }
+        // In a nest of loops, discoveries travel both ways; one order would take a pass for each.
+        order.reverse();
     }
     aliases.apply(function);
 }

@@ -13,7 +13,7 @@ const INLINED_SIZE_AIM: u64 = 24_000;
 /// Smaller functions are not worth a call.
 const SMALLEST_CALLED: u64 = 100;
 /// A kernel that has to grow past this many instructions is refused.
-pub const INLINED_SIZE_LIMIT: u64 = 2_000_000;
+pub const INLINED_SIZE_LIMIT: u64 = 1_000_000;
 
 const STACK_RESERVE: usize = 256 << 10;
 const STACK_SEGMENT: usize = 8 << 20;

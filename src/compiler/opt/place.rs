@@ -5,6 +5,10 @@ use super::ssa::homes;
 use crate::compiler::ir::{Block, Cfg, Function, Op, Space, Value};
 use cranelift_entity::SecondaryMap;
 
+/// A value that leaves a loop is live all through it. This bounds the product of those values and
+/// the blocks, which the register allocator's time and memory grow with.
+const HOISTED_TIMES_BLOCKS: usize = 1 << 21;
+
 pub fn place(function: &mut Function, cfg: &Cfg) {
     let original = homes(function, cfg);
     let all: Vec<Value> = function.insts_in(&cfg.order).collect();
@@ -26,15 +30,20 @@ pub fn place(function: &mut Function, cfg: &Cfg) {
         function[block].exit.uses().for_each(|value| note_use(&mut latest, value, block));
     }
     let mut placed = SecondaryMap::<Block, Vec<Value>>::with_capacity(function.blocks.len());
+    let mut hoists_left = HOISTED_TIMES_BLOCKS / cfg.order.len();
+    let mut hoist = |function: &Function, earliest, latest| {
+        let block =
+            if hoists_left > 0 { shallowest(function, cfg, earliest, latest) } else { latest };
+        hoists_left -= usize::from(block != latest);
+        block
+    };
     for &value in all.iter().rev() {
         let home = original[value].expect("the instruction is in a block");
         let chosen = match (function[value].op, latest[value], earliest[value]) {
-            (op, Some(latest), Some(earliest)) if op.is_pure() => {
-                shallowest(function, cfg, earliest, latest)
-            }
+            (op, Some(latest), Some(earliest)) if op.is_pure() => hoist(function, earliest, latest),
             // A load may be put off, but not brought forward past the test that guards it.
             (Op::Load(access), Some(latest), _) if access.space == Space::Constant => {
-                shallowest(function, cfg, home, latest)
+                hoist(function, home, latest)
             }
             _ => home,
         };

@@ -18,6 +18,8 @@ pub struct Includes {
     files: FxHashMap<PathBuf, Option<Rc<Text>>>,
     /// The named headers, by their names, once any file is looked for.
     headers: FxHashMap<PathBuf, Rc<Text>>,
+    /// In `files` and `headers`, which may hold one file under many paths.
+    bytes_read: usize,
     /// Files that are empty while a macro is defined.
     pub guards: FxHashMap<PathBuf, Name>,
     /// Files with `#pragma once`. They are known by their text, since many paths lead to each.
@@ -52,13 +54,13 @@ impl Preprocessor<'_, '_> {
         if self.cx.sources.file_count() > MAX_INCLUDES {
             return self.cx.log.past_limit(pos, "the number of included files", MAX_INCLUDES);
         }
-        self.check_room(text.bytes.len(), pos)?;
+        self.check_size(self.cx.sources.total_bytes() + text.bytes.len(), pos)?;
         self.enter(path, text);
         Ok(())
     }
 
-    fn check_room(&self, bytes: usize, pos: Pos) -> Result<()> {
-        if self.cx.sources.total_bytes() + bytes > MAX_SOURCE_BYTES {
+    fn check_size(&self, bytes: usize, pos: Pos) -> Result<()> {
+        if bytes > MAX_SOURCE_BYTES {
             return self.cx.log.past_limit(pos, "the source's size in bytes", MAX_SOURCE_BYTES);
         }
         Ok(())
@@ -122,8 +124,9 @@ impl Preprocessor<'_, '_> {
         Ok(())
     }
 
-    fn text(&self, raw: &[u8], pos: Pos) -> Result<Rc<Text>> {
-        self.check_room(raw.len(), pos)?;
+    fn text(&mut self, raw: &[u8], pos: Pos) -> Result<Rc<Text>> {
+        self.includes.bytes_read += raw.len();
+        self.check_size(self.includes.bytes_read, pos)?;
         Ok(Rc::new(Text::new(raw)))
     }
 }
