@@ -3,30 +3,6 @@
 use crate::prelude::*;
 use std::sync::mpsc::channel;
 
-fn record_launch(
-    commands: &Owned,
-    kernel: &Owned,
-    size: usize,
-    after: &[u32],
-) -> Result<u32, cl_int> {
-    let (mut point, waits) = (0, after.len() as u32);
-    let code = ext!(clCommandNDRangeKernelKHR_t(
-        **commands,
-        null_mut(),
-        null(),
-        **kernel,
-        1,
-        null(),
-        &size,
-        null(),
-        waits,
-        list(after),
-        &mut point,
-        null_mut()
-    ));
-    if code == CL_SUCCESS { Ok(point) } else { Err(code) }
-}
-
 fn finalise(commands: &Owned) -> cl_int {
     ext!(clFinalizeCommandBufferKHR_t(**commands))
 }

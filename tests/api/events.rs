@@ -4,8 +4,6 @@ use crate::prelude::*;
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 
-const OUT_OF_ORDER: cl_command_queue_properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-
 fn set_byte(session: &Session, buffer: &Owned, value: u8, after: &[cl_event]) -> Owned {
     event_of(|event| fill(session, buffer, &[value], 0..1, after, event))
 }
@@ -145,45 +143,4 @@ fn bad_wait_lists_are_refused() {
     assert_eq!(enqueue(0, &*user_event(&session)), CL_INVALID_EVENT_WAIT_LIST);
     assert_eq!(enqueue(1, &*session.queue), CL_INVALID_EVENT_WAIT_LIST);
     assert_eq!(enqueue(1, &*user_event(&other)), CL_INVALID_CONTEXT);
-}
-
-/// Each thread steps its own buffer through two shared queues, ordered by events alone.
-fn step_through_shared_queues(session: &Session, queues: &[Owned; 2], seed: u32) {
-    let count = 1 << (4 + seed % 4 * 4);
-    let buffer = session.upload(&vec![seed; count]);
-    let kernel = affine(session, &buffer, 0);
-    let (mut model, mut random, mut last) = (seed, seed, marker(session, &[]));
-    for add in 0..200u32 {
-        random = random.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-        let queue = *queues[(random >> 31) as usize];
-        set_arg(&kernel, 1, add);
-        last = event_of(|event| {
-            cl!(clEnqueueNDRangeKernel(queue, *kernel, 1, null(), &count, null(), 1, &*last, event))
-        });
-        model = model.wrapping_mul(3).wrapping_add(add);
-        match random >> 24 & 15 {
-            0 => ok!(clFinish(queue)),
-            1..=3 => assert_eq!(wait(&last), CL_SUCCESS),
-            _ => {}
-        }
-    }
-    assert_eq!(wait(&last), CL_SUCCESS);
-    assert!(session.download::<u32>(&buffer) == vec![model; count]);
-}
-
-#[test]
-fn many_threads_share_queues_on_any_number_of_workers() {
-    isolated(&[&[("SANDHILL_THREADS", "1")], &[], &[("SANDHILL_THREADS", "24")]], || {
-        let session = session_with(OUT_OF_ORDER);
-        let queue = |properties| {
-            create!(clCreateCommandQueue(*session.context, *session.device, properties))
-        };
-        let queues = [0, OUT_OF_ORDER].map(|properties| Owned::queue(queue(properties).unwrap()));
-        std::thread::scope(|scope| {
-            for seed in 0..8 {
-                let (session, queues) = (&session, &queues);
-                scope.spawn(move || step_through_shared_queues(session, queues, seed));
-            }
-        });
-    });
 }

@@ -4,10 +4,14 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod awkward_kernels;
 mod buffers;
+mod cache;
 mod command_buffers;
 mod devices;
+mod endurance;
 mod events;
+mod graphs;
 mod host_process;
 mod images;
 mod kernels;

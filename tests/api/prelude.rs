@@ -4,11 +4,16 @@ pub use crate::common::session::*;
 pub use crate::common::*;
 pub use opencl_sys::*;
 pub use std::ffi::c_void;
+pub use std::path::{Path, PathBuf};
 pub use std::ptr::{null, null_mut};
 pub use std::time::Duration;
 
 /// Long enough for a loaded machine; only a hang reaches it.
 pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// One process, with no settings.
+pub const DEFAULTS: &[&[(&str, &str)]] = &[&[]];
+pub const OUT_OF_ORDER: cl_command_queue_properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 
 pub const AFFINE: &str = "kernel void affine(global uint *v, uint add) {
     size_t i = get_global_id(0);
@@ -117,5 +122,103 @@ pub fn wait_until(condition: impl Fn() -> bool) {
     while !condition() {
         assert!(began.elapsed() < PATIENCE, "the condition never came true");
         std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+/// Gives the sync point.
+pub fn record_launch(
+    commands: &Owned,
+    kernel: &Owned,
+    size: usize,
+    after: &[u32],
+) -> Result<u32, cl_int> {
+    let (mut point, waits) = (0, after.len() as u32);
+    let code = ext!(clCommandNDRangeKernelKHR_t(
+        **commands,
+        null_mut(),
+        null(),
+        **kernel,
+        1,
+        null(),
+        &size,
+        null(),
+        waits,
+        list(after),
+        &mut point,
+        null_mut()
+    ));
+    if code == CL_SUCCESS { Ok(point) } else { Err(code) }
+}
+
+/// A field of `/proc/self/status`.
+pub fn process_status(field: &str) -> String {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let value = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+    value.unwrap().split_whitespace().next().unwrap().to_owned()
+}
+
+pub fn kibibytes(field: &str) -> u64 {
+    process_status(field).parse().unwrap()
+}
+
+/// Sets a soft limit of the process.
+pub fn set_limit(resource: libc::__rlimit_resource_t, soft: u64) {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: writes and reads one `rlimit`.
+    unsafe {
+        libc::getrlimit(resource, &mut limit);
+        limit.rlim_cur = soft.min(limit.rlim_max);
+        assert_eq!(libc::setrlimit(resource, &limit), 0);
+    }
+}
+
+/// What kernel `k` of `source` makes of `values`, its one argument.
+pub fn run<T: Copy + Default>(
+    session: &Session,
+    source: &str,
+    values: &[T],
+    global: usize,
+    local: usize,
+) -> Vec<T> {
+    let (kernel, buffer) = (session.kernel(source, "k"), session.upload(values));
+    set_arg(&kernel, 0, *buffer);
+    session.launch(&kernel, &[global], &[local]);
+    session.download(&buffer)
+}
+
+/// Runs `work` on `count` threads at once, which have the calling test's name. Each gets its number.
+pub fn on_threads(count: usize, work: impl Fn(usize) + Sync) {
+    let name = std::thread::current().name().unwrap_or_default().to_owned();
+    std::thread::scope(|scope| {
+        for number in 0..count {
+            let (thread, work) = (std::thread::Builder::new().name(name.clone()), &work);
+            thread.spawn_scoped(scope, move || work(number)).unwrap();
+        }
+    });
+}
+
+/// An empty folder of the calling test's, which is deleted on drop.
+pub struct Scratch(PathBuf);
+
+impl Scratch {
+    pub fn new() -> Self {
+        let name = format!("{}-{:?}", std::process::id(), std::thread::current().id());
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        std::fs::create_dir_all(&folder).unwrap();
+        Self(folder)
+    }
+}
+
+impl std::ops::Deref for Scratch {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        std::fs::remove_dir_all(&self.0).unwrap();
     }
 }

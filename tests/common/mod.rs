@@ -54,12 +54,22 @@ pub fn output_of(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+/// Whether this is a process that `isolated` started.
+pub fn is_isolated() -> bool {
+    std::env::var_os(CHILD).is_some()
+}
+
+/// Gives an isolated process two minutes from now.
+pub fn extend_deadline() {
+    // SAFETY: `alarm` only sets a timer, whose signal ends a process that hangs.
+    unsafe { libc::alarm(120) };
+}
+
 /// Runs `body` in a new process for each set of variables, as the calling test, and gives what
 /// those printed. In such a process it ends by exiting.
 pub fn isolated(environments: &[&[(&str, &str)]], body: impl FnOnce()) -> Vec<Output> {
-    if std::env::var_os(CHILD).is_some() {
-        // SAFETY: `alarm` only sets a timer, whose signal ends a process that hangs.
-        unsafe { libc::alarm(120) };
+    if is_isolated() {
+        extend_deadline();
         body();
         std::process::exit(0);
     }

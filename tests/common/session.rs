@@ -160,6 +160,13 @@ impl Session {
         values
     }
 
+    /// Another queue on the device.
+    pub fn new_queue(&self, properties: cl_command_queue_properties) -> Owned {
+        Owned::queue(
+            create!(clCreateCommandQueue(*self.context, *self.device, properties)).unwrap(),
+        )
+    }
+
     /// An empty command buffer on the queue.
     pub fn command_buffer(&self) -> Owned {
         let handle = ext!(clCreateCommandBufferKHR_t(1, &*self.queue, null(), null_mut()));
