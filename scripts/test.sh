@@ -5,8 +5,8 @@ set -euo pipefail
 source "$(dirname "$0")/common.sh"
 cd "$root"
 
-need_packages binutils clinfo g++ gcc libc6-dev libmpfr-dev ocl-icd-opencl-dev \
-    opencl-clhpp-headers python3-venv shellcheck
+need_packages binutils clang-15 clinfo g++ gcc libc6-dev libmpfr-dev llvm-spirv-15 \
+    ocl-icd-opencl-dev opencl-clhpp-headers python3-venv shellcheck spirv-tools
 if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
     rustup component add clippy rustfmt
 fi

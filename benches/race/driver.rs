@@ -16,6 +16,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 const SANDHILL: &str = "sandhill";
+/// Tells a child to load its kernels as SPIR-V, made at this optimisation level.
+pub const SPIRV_LEVEL: &str = "RACE_SPIRV_LEVEL";
 const PATIENCE: Duration = Duration::from_secs(120);
 
 struct Peer {
@@ -109,9 +111,17 @@ impl Driver {
     }
 
     pub fn with_threads(&self, count: usize) -> Self {
+        self.with(&format!("x{count}"), "SANDHILL_THREADS", &count.to_string())
+    }
+
+    pub fn through_spirv(&self, level: &str) -> Self {
+        self.with(level, SPIRV_LEVEL, level)
+    }
+
+    fn with(&self, label: &str, variable: &'static str, value: &str) -> Self {
         let mut variables = self.variables.clone();
-        variables.push(("SANDHILL_THREADS", count.to_string().into()));
-        Self { name: format!("{} x{count}", self.name), variables }
+        variables.push((variable, value.into()));
+        Self { name: format!("{} {label}", self.name), variables }
     }
 }
 

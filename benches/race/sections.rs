@@ -22,6 +22,7 @@ pub const SECTIONS: &[Section] = &[
     Section { name: "build", about: "each workload's cold build", run: build },
     Section { name: "costs", about: "launches, reads, start-up and memory", run: costs },
     Section { name: "scaling", about: "the first driver on two threads and on one", run: scaling },
+    Section { name: "spirv", about: "the first driver from source and from SPIR-V", run: spirv },
     Section { name: "math", about: "each math function, in float and double", run: math_functions },
     Section { name: "sweep", about: "each workload at every size and group size", run: sweep },
     Section {
@@ -54,6 +55,12 @@ fn kernels(options: &Options, report: &mut Report) {
 fn scaling(options: &Options, report: &mut Report) {
     let drivers = [2, 1].map(|threads| options.drivers[0].with_threads(threads));
     race_workloads("scaling", &drivers, options, report);
+}
+
+fn spirv(options: &Options, report: &mut Report) {
+    let first = &options.drivers[0];
+    let drivers = [first.clone(), first.through_spirv("O0"), first.through_spirv("O2")];
+    race_workloads("spirv", &drivers, options, report);
 }
 
 fn race_workloads(title: &'static str, drivers: &[Driver], options: &Options, report: &mut Report) {

@@ -1,6 +1,7 @@
 //! The things that can be timed: a workload, a math function, or the cost of a call.
 
 use crate::common::session::{Owned, Session, first_platform, set_arg};
+use crate::driver::SPIRV_LEVEL;
 use crate::workloads::loaded::Loaded;
 use crate::{math, workloads};
 use opencl_sys::CL_TRUE;
@@ -59,7 +60,10 @@ impl Subject {
             Self::Math { index, double } => math::FUNCTIONS[index].job(double),
             Self::Call(call) => return Box::new(Calls::new(call)),
         };
-        Box::new(Loaded::new(session, job))
+        Box::new(match std::env::var(SPIRV_LEVEL) {
+            Ok(level) => Loaded::new(session, job.through_spirv(&level)),
+            Err(_) => Loaded::new(session, job),
+        })
     }
 }
 

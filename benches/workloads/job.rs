@@ -123,6 +123,8 @@ type Judge = Box<dyn Fn(&[u8]) -> Result<(), String>>;
 pub struct Job {
     pub source: String,
     pub options: String,
+    /// The source as SPIR-V, which the driver then gets in its place.
+    pub module: Option<Vec<u8>>,
     pub memories: Vec<Contents>,
     pub launches: Vec<Launch>,
     pub results: Vec<(Memory, Judge)>,
@@ -134,6 +136,7 @@ impl Job {
         Self {
             source: source.to_owned(),
             options: String::new(),
+            module: None,
             memories: Vec::new(),
             launches: Vec::new(),
             results: Vec::new(),
@@ -143,6 +146,13 @@ impl Job {
 
     pub fn define(&mut self, name: &str, value: impl Display) {
         self.options += &format!(" -D{name}={value}");
+    }
+
+    /// Has clang compile the source at an optimisation level such as `O2`.
+    pub fn through_spirv(self, level: &str) -> Self {
+        // By C99's rule, an `inline` function that is not inlined would have no definition.
+        let options = format!("-cl-std=CL1.2 -fgnu89-inline {} -{level}", self.options);
+        Self { module: Some(crate::common::spirv::compile(&self.source, &options)), ..self }
     }
 
     pub fn draw<T>(&mut self, count: usize, mut one: impl FnMut(&mut Rng) -> T) -> Vec<T> {

@@ -32,7 +32,11 @@ impl<'a> Loaded<'a> {
     pub fn new(session: &'a Session, job: Job) -> Self {
         let memories: Vec<_> = job.memories.iter().map(|memory| upload(session, memory)).collect();
         let began = Instant::now();
-        let program = session.build(&job.source, &job.options);
+        let program = match &job.module {
+            Some(module) => session.spirv_program(module).expect("clCreateProgramWithIL"),
+            None => session.program(&job.source),
+        };
+        let program = session.built(program, &job.options);
         let program = program.unwrap_or_else(|(code, log)| panic!("build error {code}: {log}"));
         let kernels = job.launches.iter().map(|launch| bind(&program, launch, &memories)).collect();
         Self { session, job, memories, kernels, build_time: began.elapsed() }

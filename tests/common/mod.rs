@@ -6,6 +6,7 @@
 #[macro_use]
 pub mod loader;
 pub mod session;
+pub mod spirv;
 
 use opencl_sys::{cl_command_queue_properties, cl_platform_id};
 use session::Session;

@@ -181,6 +181,12 @@ impl Session {
         Owned::program(program.unwrap())
     }
 
+    /// A program that is not built yet, or the error code.
+    pub fn spirv_program(&self, module: &[u8]) -> Result<Owned, cl_int> {
+        create!(clCreateProgramWithIL(*self.context, module.as_ptr().cast(), module.len()))
+            .map(Owned::program)
+    }
+
     pub fn log(&self, program: &Owned) -> String {
         query_text!(clGetProgramBuildInfo(**program, *self.device, CL_PROGRAM_BUILD_LOG))
     }
@@ -191,7 +197,11 @@ impl Session {
         source: impl AsRef<[u8]>,
         options: &str,
     ) -> Result<Owned, (cl_int, String)> {
-        let (program, options) = (self.program(source), CString::new(options).unwrap());
+        self.built(self.program(source), options)
+    }
+
+    pub fn built(&self, program: Owned, options: &str) -> Result<Owned, (cl_int, String)> {
+        let options = CString::new(options).unwrap();
         match cl!(clBuildProgram(*program, 0, null(), options.as_ptr(), None, null_mut())) {
             CL_SUCCESS => Ok(program),
             code => Err((code, self.log(&program))),

@@ -60,6 +60,16 @@ fn the_other_sets_are_right_and_alike_at_every_width() {
     are_right_and_alike_at_every_width(|set| set != Set::Core);
 }
 
+#[test]
+fn the_workloads_are_right_from_spirv() {
+    let session = session();
+    for (workload, level) in WORKLOADS.iter().flat_map(|it| ["O0", "O2"].map(|level| (it, level))) {
+        let job = (workload.job)(*workload.small_sizes.last().unwrap(), workload.groups[0]);
+        let outcome = results(&session, job.through_spirv(level));
+        assert_eq!(outcome.err(), None, "{} at {level}", workload.name);
+    }
+}
+
 /// In base `b` there are "`b - 8` choose 2" solutions.
 #[test]
 fn the_solver_finds_every_solution() {
