@@ -26,7 +26,7 @@ fn resaved(source: &str) -> Vec<u8> {
     [b"\xef\xbb\xbf/* gr\xf6\xdfe */", source.trim_end().replace('\n', "\r\n").as_bytes()].concat()
 }
 
-fn load(session: &Session, binary: &[u8]) -> Owned {
+pub fn load(session: &Session, binary: &[u8]) -> Owned {
     let (length, mut bytes) = (binary.len(), binary.as_ptr());
     let device = &*session.device;
     let program = create!(clCreateProgramWithBinary(
@@ -42,7 +42,7 @@ fn load(session: &Session, binary: &[u8]) -> Owned {
     program
 }
 
-fn binary_of(program: &Owned) -> Vec<u8> {
+pub fn binary_of(program: &Owned) -> Vec<u8> {
     let mut binary =
         vec![0u8; query!(clGetProgramInfo(**program, CL_PROGRAM_BINARY_SIZES) as usize)];
     let mut places = [binary.as_mut_ptr()];

@@ -1,4 +1,4 @@
-//! OpenCL C: values, diagnostics, limits, linking, binaries and `printf`.
+//! OpenCL C and SPIR-V: values, diagnostics, limits, linking, binaries and `printf`.
 
 #[macro_use]
 #[path = "../common/mod.rs"]
@@ -8,6 +8,7 @@ mod data;
 mod limits;
 mod printf;
 mod programs;
+mod spirv;
 
 use sandhill::compiler::program::{Failure, Files, Program};
 use std::path::{Path, PathBuf};

@@ -5,7 +5,8 @@ use anstream::eprintln;
 use clap::{Arg, ArgMatches, value_parser};
 use sandhill::compiler::image::{Addressing, SAMPLER_NEAREST};
 use sandhill::compiler::ir::Space;
-use sandhill::compiler::program::{Kernel, ParamKind, Program};
+use sandhill::compiler::program::{Intermediate, Kernel, ParamKind, Program, ProgramKind};
+use sandhill::compiler::spirv;
 use sandhill::runtime::launch::{Argument, Executable, Launch, MAX_GROUP_SIZE, NdRange};
 use sandhill::runtime::program::Disk;
 use std::ffi::OsString;
@@ -21,7 +22,7 @@ pub fn arguments() -> [Arg; 4] {
     [
         Arg::new("file")
             .value_name("FILE")
-            .help("The program's source")
+            .help("The program, as OpenCL C or SPIR-V")
             .required(true)
             .value_parser(value_parser!(PathBuf)),
         Arg::new("kernel").long("kernel").short('k').value_name("NAME").help("Only this kernel"),
@@ -68,7 +69,12 @@ impl KernelFile {
         let given = arguments.get_many::<OsString>("options").into_iter().flatten();
         let words =
             [b"-I", folder.as_os_str().as_bytes()].into_iter().chain(given.map(|it| it.as_bytes()));
-        let built = Program::build(&source, &shlex::bytes::try_join(words)?, &Disk);
+        let options = shlex::bytes::try_join(words)?;
+        let built = match spirv::is_module(&source) {
+            true => Intermediate::new(&source)
+                .and_then(|input| Program::translate(input, &options, ProgramKind::Executable)),
+            false => Program::build(&source, &options, &Disk),
+        };
         print_log(
             built.as_ref().map_or_else(|failure| &failure.log, |program| &program.log),
             &path,

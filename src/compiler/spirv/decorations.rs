@@ -58,6 +58,10 @@ impl Decorations {
                 let id = operands.word()?;
                 self.by_id.entry(id).or_default().name = Some(operands.text()?.into());
             }
+            Op::EntryPoint => {
+                let [_, id] = operands.words()?;
+                self.by_id.entry(id).or_default().name = Some(operands.text()?.into());
+            }
             Op::Decorate => self.by_id.entry(operands.word()?).or_default().add(operands)?,
             Op::GroupDecorate => {
                 let group = self.of(operands.word()?).clone();

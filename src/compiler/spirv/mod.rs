@@ -22,6 +22,8 @@ pub mod support;
 mod types;
 mod words;
 
+pub use words::is_module;
+
 use super::builtins::{Mode, Overload};
 use super::front::Output;
 use super::front::limits::{MAX_CONSTANT_BYTES, MAX_INSTRUCTIONS, with_stack};

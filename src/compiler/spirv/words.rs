@@ -24,9 +24,14 @@ pub struct Inst<'m> {
 #[derive(Clone, Copy)]
 pub struct Operands<'m>(&'m [u32]);
 
+/// Whether the bytes start as a module does.
+pub fn is_module(bytes: &[u8]) -> bool {
+    bytes.starts_with(&MAGIC_NUMBER.to_le_bytes())
+}
+
 /// The words of a module whose header is right.
 pub fn of_module(bytes: &[u8]) -> Result<Vec<u32>> {
-    require!(bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()), "this is not a SPIR-V module");
+    require!(is_module(bytes), "this is not a SPIR-V module");
     require!(
         bytes.len() <= MAX_SOURCE_BYTES,
         "the module's size in bytes exceeds the limit of {MAX_SOURCE_BYTES}"

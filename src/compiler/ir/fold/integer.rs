@@ -3,6 +3,9 @@
 use crate::compiler::ir::{Binary, Builder, Cast, Facts, Op, Scalar, Value};
 use Binary::*;
 
+/// As many as a word has bytes.
+const MOST_FIELDS: u32 = 8;
+
 impl Builder {
     pub(super) fn fold_integer(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
         let simpler = match self.function.integer(b) {
@@ -53,6 +56,20 @@ impl Builder {
             None => None,
         }
         .or_else(|| self.fold_ignored_bits(op, bits, inner, [x, y]))
+        .or_else(|| (op == And).then(|| self.fold_inserted_fields(a, bits, MOST_FIELDS))?)
+    }
+
+    /// `((x & earlier) | field | ...) & mask`, where the mask spares the fields, masks `x` once. So
+    /// a word whose bytes are all replaced in turn no longer depends on its old value.
+    fn fold_inserted_fields(&mut self, word: Value, mask: u64, room: u32) -> Option<Value> {
+        if self.with_constant(word, And).is_some() && room < MOST_FIELDS {
+            return Some(self.binary_with(And, word, mask as i64));
+        }
+        let [x, y] = self.operands(word, Op::Binary(Or)).filter(|_| room > 0)?;
+        let is_spared = |&(field, _): &(Value, Value)| self.facts(field).ones & !mask == 0;
+        let (field, rest) = [(x, y), (y, x)].into_iter().find(is_spared)?;
+        let masked = self.fold_inserted_fields(rest, mask, room - 1)?;
+        Some(self.binary(Or, masked, field))
     }
 
     /// `(x inner first) outer second`.
@@ -82,6 +99,12 @@ impl Builder {
                 self.binary_with(And, x, (ty.scalar.ones() >> first) as i64)
             }
             (ShrU | ShrS, Shl) if first == second => self.binary_with(And, x, -1 << first),
+            // How LLVM widens the low half of an index, and perhaps scales it.
+            (Shl, ShrS) if (first, width) == (32, 64) && second <= first => {
+                let low = self.cast(Cast::Narrow, x, Scalar::I32);
+                let extended = self.cast(Cast::SExt, low, Scalar::I64);
+                self.binary_with(Shl, extended, first - second)
+            }
             (Shl, ShrS) if first == second => {
                 let limit = 1 << (width - 1 - first);
                 self.facts(x).within(-limit, limit - 1).then_some(x)?
