@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 struct setup {
+    cl_device_id device;
     cl_context context;
     cl_command_queue queue;
     cl_kernel kernel;
@@ -17,7 +18,7 @@ static void check(cl_int status, const char *action) {
     }
 }
 
-static struct setup set_up(const char *source, const char *kernel_name) {
+static struct setup open_device(void) {
     cl_int status;
     cl_platform_id platform;
     cl_device_id device;
@@ -27,14 +28,30 @@ static struct setup set_up(const char *source, const char *kernel_name) {
     check(status, "create a context");
     cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, NULL, &status);
     check(status, "create a queue");
+    return (struct setup){device, context, queue, NULL};
+}
 
-    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
+static cl_program from_source(struct setup cl, const char *source) {
+    cl_int status;
+    cl_program program = clCreateProgramWithSource(cl.context, 1, &source, NULL, &status);
     check(status, "create the program");
     check(clBuildProgram(program, 0, NULL, NULL, NULL, NULL), "build the program");
-    cl_kernel kernel = clCreateKernel(program, kernel_name, &status);
+    return program;
+}
+
+/* Also releases the program, which the kernel keeps alive. */
+static cl_kernel kernel_of(cl_program program, const char *name) {
+    cl_int status;
+    cl_kernel kernel = clCreateKernel(program, name, &status);
     check(status, "create the kernel");
     clReleaseProgram(program);
-    return (struct setup){context, queue, kernel};
+    return kernel;
+}
+
+static inline struct setup set_up(const char *source, const char *kernel_name) {
+    struct setup cl = open_device();
+    cl.kernel = kernel_of(from_source(cl, source), kernel_name);
+    return cl;
 }
 
 /* Copies an array into a new buffer, and makes that the kernel's argument `index`. */

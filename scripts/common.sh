@@ -30,15 +30,23 @@ need_packages() {
     } >&2 </dev/null
 }
 
-# Builds the driver with a Cargo profile, and makes it the only one that the loader sees.
-use_driver() {
-    local profile=$1 folder=$target/${1/#dev/debug} library
+# Builds with CARGO_PROFILE, release by default. Sets `folder`, and the `library` that is in it.
+build() {
+    local profile=${CARGO_PROFILE:-release}
     need_packages gcc libc6-dev jq ocl-icd-libopencl1
-    (cd "$root" && CARGO_TARGET_DIR=$target cargo build --quiet --locked --lib --profile "$profile")
+    (cd "$root" && CARGO_TARGET_DIR=$target cargo build --quiet --locked --profile "$profile")
+    folder=$target/${profile/#dev/debug}
     library=$(jq -r .library "$root/icd/vendors.json")
-    mkdir -p "$folder/vendors"
-    # Renamed into place, since another run may be reading it.
-    printf '%s\n' "$folder/$library" >"$folder/vendors/new.$$"
-    mv "$folder/vendors/new.$$" "$folder/vendors/sandhill.icd"
-    export OCL_ICD_VENDORS=$folder/vendors
+}
+
+# Builds, and lays out all that is installed in a new folder.
+stage() {
+    local to=$1 folder library
+    echo "Building Sandhill; the first time takes some minutes." >&2
+    build
+    rm -rf "$to"
+    mkdir -p "$to"/{bin,lib,share/doc/sandhill}
+    strip --strip-debug -o "$to/bin/sandhill" "$folder/sandhill"
+    strip --strip-debug -o "$to/lib/$library" "$folder/$library"
+    cp -r "$root"/{README.md,LICENSE-*,docs,examples} "$to/share/doc/sandhill"
 }

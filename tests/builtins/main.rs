@@ -7,6 +7,7 @@ mod common;
 mod accuracy;
 mod conversions;
 mod floats;
+mod halves;
 mod images;
 mod integers;
 mod interpreted;

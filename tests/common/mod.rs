@@ -10,7 +10,7 @@ pub mod spirv;
 
 use opencl_sys::{cl_command_queue_properties, cl_platform_id};
 use session::Session;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Once;
 
@@ -66,6 +66,13 @@ pub fn extend_deadline() {
     unsafe { libc::alarm(120) };
 }
 
+/// Builds a file of `examples/` as its comment says.
+pub fn build_example(compiler: &str, file: &str, program: &Path) {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(file);
+    let mut build = Command::new(compiler);
+    output_of(build.args(["-Wall", "-Werror", "-o"]).arg(program).arg(source).arg("-lOpenCL"));
+}
+
 /// Runs `body` in a new process for each set of variables, as the calling test, and gives what
 /// those printed. In such a process it ends by exiting.
 pub fn isolated(environments: &[&[(&str, &str)]], body: impl FnOnce()) -> Vec<Output> {
@@ -76,7 +83,11 @@ pub fn isolated(environments: &[&[(&str, &str)]], body: impl FnOnce()) -> Vec<Ou
     }
     let test = std::thread::current().name().expect("a test's thread has its name").to_owned();
     let run = |variables: &&[(&str, &str)]| {
-        let mut child = Command::new(std::env::current_exe().unwrap());
+        // An emulator must run the child too.
+        let runner = std::env::var_os("SANDHILL_TEST_RUNNER");
+        let mut words = runner.into_iter().chain([std::env::current_exe().unwrap().into()]);
+        let mut child = Command::new(words.next().unwrap());
+        child.args(words);
         child
             .args([&test, "--exact", "--nocapture"])
             .env(CHILD, "1")

@@ -1,6 +1,6 @@
 //! Builds the programs in `examples/` as their comments say, and runs them on Sandhill.
 
-use crate::common::{driver_path, output_of};
+use crate::common::{build_example, driver_path, output_of};
 use std::path::Path;
 use std::process::Command;
 
@@ -14,10 +14,8 @@ const EXAMPLES: &[(&str, &str, &str)] = &[
 #[test]
 fn the_examples_verify_their_results() {
     for (compiler, file, expected) in EXAMPLES {
-        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(file);
         let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(file).with_extension("");
-        let mut build = Command::new(compiler);
-        output_of(build.args(["-Wall", "-Werror", "-o"]).arg(&program).arg(source).arg("-lOpenCL"));
+        build_example(compiler, file, &program);
         let printed = output_of(Command::new(program).env("OCL_ICD_VENDORS", driver_path()));
         assert_eq!(printed, *expected);
     }

@@ -32,9 +32,30 @@ CASES = {
     "sort": (Tensor(integers[:32]).sort()[0], np.sort(integers[:32])),
     "gradient": (gradient(), (a @ b > 0) @ b.T),
 }
+# The references are computed in float, from the same halves.
+x, y = a.astype(np.float16), b.astype(np.float16)
+wide_x, wide_y = x.astype(np.float32), y.astype(np.float32)
+HALF_CASES = {
+    "half_arithmetic": (Tensor(x) * Tensor(y) + Tensor(x), wide_x * wide_y + wide_x),
+    "half_elementwise": (
+        Tensor(x).sin() * Tensor(y).sigmoid(),
+        np.sin(wide_x) / (1 + np.exp(-wide_y)),
+    ),
+    "half_matmul": (Tensor(x) @ Tensor(y), wide_x @ wide_y),
+    "half_softmax": (Tensor(x).softmax(), np.exp(wide_x) / np.exp(wide_x).sum(1, keepdims=True)),
+    "half_maximum": (Tensor(x).max(1), wide_x.max(1)),
+    "half_convolution": (
+        Tensor(pictures).half().conv2d(Tensor(weights).half()),
+        CASES["convolution"][1],
+    ),
+}
 
 if Device.DEFAULT != "CL":
     raise SystemExit(f"tinygrad uses {Device.DEFAULT}")
 for name, (tensor, wanted) in CASES.items():
     is_right = np.allclose(tensor.numpy(), wanted, rtol=1e-4, atol=1e-4)
+    print("pass" if is_right else "fail", name, flush=True)
+for name, (tensor, wanted) in HALF_CASES.items():
+    got = tensor.numpy()
+    is_right = got.dtype == np.float16 and np.allclose(got, wanted, rtol=4e-3, atol=1e-2)
     print("pass" if is_right else "fail", name, flush=True)

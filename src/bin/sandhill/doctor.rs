@@ -153,8 +153,8 @@ impl Findings {
             }
             (None, Some(driver)) => {
                 let remedy = match variable {
-                    Some(name) => format!("unset {name}"),
-                    None => format!(
+                    Some(name) if !vendors.is_dir() => format!("unset {name}"),
+                    _ => format!(
                         "sudo mkdir -p {} && echo {} | sudo tee {}",
                         quoted(&vendors),
                         quoted(driver),

@@ -120,7 +120,8 @@ impl<'a> Coalescer<'a> {
         let mut pointers = item::pointer_params(kernel);
         // Regions take the address of the group's state after the kernel's parameters.
         pointers.extend([Input::Arena.index(), Input::COUNT + kernel.params.len()]);
-        let spaces = kernel.params.iter().map(|param| param.kind.space()).collect();
+        let mut spaces = vec![Space::Generic; Input::COUNT];
+        spaces.extend(kernel.params.iter().map(|param| param.kind.space()));
         Ok(Self { library, kernel, spec, plan, called, pointers, spaces })
     }
 

@@ -42,7 +42,7 @@ pub struct Optimiser<'a> {
     /// The parameters that point into objects.
     pub pointers: &'a [usize],
     pub pointers_are_disjoint: bool,
-    /// Where each of the last parameters points, or `Generic`.
+    /// Where each of the first parameters points, or `Generic`.
     pub spaces: &'a [Space],
     pub unroll: UnrollBudget,
 }

@@ -9,7 +9,7 @@ use cranelift_entity::SecondaryMap;
 /// Nothing for a value that points nowhere, or has not been reached yet.
 type Spaces = SecondaryMap<Value, Option<Space>>;
 
-/// `params` has the space that each of the function's last parameters points into. Gives whether
+/// `params` has the space that each of the function's first parameters points into. Gives whether
 /// anything changed.
 pub fn resolve(function: &mut Function, library: &Library, params: &[Space]) -> bool {
     if !function.has(is_generic) {
@@ -52,8 +52,8 @@ fn join(a: Option<Space>, b: Option<Space>) -> Option<Space> {
 
 fn find(function: &Function, library: &Library, params: &[Space]) -> Spaces {
     let mut spaces = Spaces::with_capacity(function.values.len());
-    let given = params.iter().rev().copied().chain(std::iter::repeat(Space::Generic));
-    for (&param, space) in function.params().iter().rev().zip(given) {
+    let given = params.iter().copied().chain(std::iter::repeat(Space::Generic));
+    for (&param, space) in function.params().iter().zip(given) {
         spaces[param] = Some(space);
     }
     let of = |spaces: &Spaces, value: Value| match function[value].op {
