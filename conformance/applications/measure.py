@@ -153,7 +153,7 @@ def shoc(space: Workspace) -> Times:
         "Sort": ("-s 2 -n 8", "Sort-Rate"),
         "Reduction": ("-s 2 -n 4 --iterations 100", "Reduction"),
         "BFS": ("-s 3 -n 20", "BFS_teps"),
-        "S3D": ("-s 1 -n 12", "S3D-SP S3D-DP"),
+        "S3D": ("-s 2 -n 1", "S3D-SP S3D-DP"),
         "Scan": ("-s 2 -n 4 --iterations 40", "Scan"),
         "MD5Hash": ("-s 1 -n 6", "MD5Hash"),
         "Spmv": ("-s 2 -n 4 --iterations 20", "CSR-Scalar-SP CSR-Vector-SP ELLPACKR-SP"),
@@ -161,7 +161,7 @@ def shoc(space: Workspace) -> Times:
     }
     paths = {name: next(folder.glob(f"*/*/{name}")) for name in programs}
     # The other programs spend most of a first pass on the host.
-    first: list[Command] = [[paths[name], "-s", "1", "-n", "1"] for name in ("FFT", "Sort", "S3D")]
+    first: list[Command] = [[paths[name], "-s", "1", "-n", "1"] for name in ("FFT", "Sort", "BFS")]
     times = Times(*starts(space, *first), {})
     for name in space.chosen(programs):
         options, cases = programs[name]
