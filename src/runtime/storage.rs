@@ -2,11 +2,12 @@
 //!
 //! Large blocks sit on huge pages, and are kept for a while once freed, since faulting their pages
 //! in again costs more than most kernels. Blocks start at staggered offsets, so that equal indices
-//! of several buffers do not fall in one cache set.
+//! of several buffers do not fall in one cache set, and end where kernels have slack to read into.
 
 use super::device::{BASE_ALIGNMENT, global_memory_bytes};
 use super::error::{Result, error};
 use super::process::Process;
+use crate::compiler::group::spec::{SLACK, has_slack};
 use crate::exec::{HUGE_PAGE, Mapping};
 use parking_lot::Mutex;
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -55,18 +56,21 @@ impl Storage {
     }
 
     fn allocate(size: usize, alignment: usize) -> Option<Self> {
+        let padded = size + BASE_ALIGNMENT + SLACK;
         let (start, period, backing) = if size >= HUGE_PAGE && alignment <= PAGE {
-            let mapping = Process::current().spare_mappings.take_or_map(size + LARGE_STAGGER)?;
+            let mapping = Process::current().spare_mappings.take_or_map(padded + LARGE_STAGGER)?;
             (mapping.start().as_ptr() as usize, LARGE_STAGGER, Backing::Mapped(Some(mapping)))
         } else {
             let period = if size >= SMALLEST_STAGGERED { PAGE } else { 0 };
-            let layout = Layout::from_size_align((size + period).max(1), alignment).ok()?;
+            let layout = Layout::from_size_align(padded + period, alignment).ok()?;
             // SAFETY: the layout is not empty.
             let address = Some(unsafe { System.alloc(layout) } as usize).filter(|&at| at != 0)?;
             (address, period, Backing::Heap { address, layout })
         };
         let skip = next_stagger().wrapping_sub(start).checked_rem(period).unwrap_or(0);
-        Some(Self { address: start + (skip & !(alignment - 1)), size, backing })
+        let address = start + (skip & !(alignment - 1));
+        let moves_on = alignment == BASE_ALIGNMENT && !has_slack(address + size);
+        Some(Self { address: address + if moves_on { alignment } else { 0 }, size, backing })
     }
 
     pub fn address(&self) -> usize {

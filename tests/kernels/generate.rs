@@ -110,7 +110,7 @@ impl Generator {
             };
         }
         let (inner, uniform) = (self.index(depth - 1), self.uniform());
-        match self.below(14) {
+        match self.below(16) {
             0..=2 => format!("({inner} + {uniform})"),
             3 => format!("({inner} - {uniform})"),
             4 => format!("({uniform} - {inner})"),
@@ -125,6 +125,8 @@ impl Generator {
             ),
             10 => format!("({inner} + {})", self.pick(&["0x7ffffff0", "0xfffffff8u", "-3"])),
             11 => format!("(int){}", self.leaf(INT)),
+            12 => format!("(({inner} >> 2) * {} + ({inner} & 3))", self.small()),
+            13 => format!("({inner} < 0 ? -{inner} : {inner})"),
             _ => inner,
         }
     }
@@ -147,7 +149,11 @@ impl Generator {
             self.pick(&[("uint", 4), ("uint", 4), ("uchar", 1), ("short", 2), ("long", 8)]);
         let from = Type {
             element,
-            lanes: if ty.lanes == 1 && self.below(4) == 0 { self.pick(&[2, 4]) } else { ty.lanes },
+            lanes: if ty.lanes == 1 && self.below(4) == 0 {
+                self.pick(&[2, 3, 4])
+            } else {
+                ty.lanes
+            },
         };
         let count = self.input_words * 4 / bytes / from.lanes;
         let read = |at: String| match from.lanes {
@@ -345,7 +351,10 @@ impl Generator {
     fn exchange(&mut self) -> String {
         let barrier = "barrier(CLK_LOCAL_MEM_FENCE);";
         let (shown, at) = (self.expression(INT, 1), self.below(self.variables.len() as u64));
-        let between = match self.below(3) {
+        let between = match self.below(5) {
+            3 => format!(
+                "shared[256 + 2 * lid] = x; shared[257 + 2 * (lid ^ 1)] = y; {barrier} shared[lid] += shared[256 + (lid & ~1) * 2]; {barrier}"
+            ),
             0 => format!("if (lid < size / 2) shared[lid] += shared[size - 1 - lid]; {barrier}"),
             1 => format!("atomic_add(&shared[(uint){} % size], x); {barrier}", self.index(1)),
             _ => String::new(),
@@ -401,7 +410,12 @@ impl Generator {
                     self.expression(INT, 1)
                 )
             }
-            4 => match self.below(3) {
+            4 => match self.below(4) {
+                3 => format!(
+                    "vstore3({}, 2 * total + id, bytes + 2 * total); vstore3({}, id, out + {OUTPUTS} * total);",
+                    self.expression(Type { element: "uchar", lanes: 3 }, 1),
+                    self.expression(Type { element: "int", lanes: 3 }, 0)
+                ),
                 0 => format!("bytes[id] = {};", self.expression(INT, 1)),
                 1 => format!(
                     "vstore4({}, total + id, bytes);",
@@ -497,6 +511,8 @@ impl Generator {
         );
         for element in ["uint", "uchar", "short", "long"] {
             writeln!(text, "int sum_{element}2({element}2 v) {{ return v.x - 3 * v.y; }}").unwrap();
+            writeln!(text, "int sum_{element}3({element}3 v) {{ return v.x - 3 * v.y + v.z; }}")
+                .unwrap();
             writeln!(
                 text,
                 "int sum_{element}4({element}4 v) {{ return v.x - 3 * v.y + (v.z ^ v.w); }}"
@@ -512,7 +528,7 @@ impl Generator {
                 int size = get_local_size(0) * get_local_size(1) * get_local_size(2);\n";
         }
         if self.uses_barriers {
-            text += "local int shared[256];\n";
+            text += "local int shared[1024];\n";
         }
         for at in 0..1 + self.below(4) {
             let ty = self.any_type();
@@ -570,7 +586,7 @@ pub fn case(seed: u64) -> Case {
     generator.input_words = generator.pick(&[64, 100, 1000, MATRIX_WORDS, MATRIX_WORDS]);
     let range = generator.range();
     let total = range.global.iter().product::<usize>() as u64;
-    let sizes = [4 * generator.input_words, 4 * OUTPUTS * total, 8 * total, 64];
+    let sizes = [4 * generator.input_words, 4 * (OUTPUTS + 3) * total, 11 * total, 64];
     let mut inputs: Vec<Input> = sizes
         .map(|size| Input::Buffer((0..size).map(|_| generator.below(256) as u8).collect()))
         .into();

@@ -183,13 +183,16 @@ impl<'a> Image<'a> {
     }
 
     fn field(self, offset: usize, element: Element, index: usize) -> V<'a> {
-        let start = Pointer::new(self.descriptor, Number { element, lanes: 1 }, Space::Constant);
+        let mut start =
+            Pointer::new(self.descriptor, Number { element, lanes: 1 }, Space::Constant);
+        start.access.is_steady = true;
         let before = offset / (element.bits() / 8) as usize + index;
         start.advanced(self.descriptor.constant(before as i64)).load(1)
     }
 
     fn extent(self, axis: usize) -> V<'a> {
-        self.field(offset_of!(Descriptor, extent), Int, axis)
+        // The mask changes nothing, but shows that sums with it cannot overflow.
+        self.field(offset_of!(Descriptor, extent), Int, axis) & ((1 << 30) - 1)
     }
 
     fn clamp(self, axis: usize, index: V<'a>) -> V<'a> {
@@ -278,10 +281,12 @@ fn write(call: &Call) {
         indices.iter().enumerate().map(|(axis, index)| index.unsigned().lt(image.extent(axis)));
     inside.reduce(|a, b| a & b).expect("an image has a width").then(|| {
         let code = image.code;
+        let mut choices = colour.split();
+        choices.extend([choices[0].constant(0); 4]);
         let channels = V::join((0..4).map(|channel| {
             let component =
-                |order: &ChannelOrder| order.stores.get(channel).map_or(0, |&at| at as i64);
-            pick(&colour.split(), code.of_order(component))
+                |order: &ChannelOrder| order.stores.get(channel).map_or(ZERO, |&at| at as i64);
+            pick(&choices, code.of_order(component))
         }));
         let words = code.by_type(colour.element, |ty| encode(channels, ty));
         let address = image.address(indices);

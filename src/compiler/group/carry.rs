@@ -56,7 +56,7 @@ pub fn recompute(function: &mut Function, cfg: &Cfg, shapes: &Shapes, starts: &[
         let own = cost::of(function, value);
         let total =
             args.try_fold(own, |sum, &arg| Some(sum + costs[arg].or(leaf(arg).then_some(0))?));
-        let is_free = is_shared || shapes[value].stride.is_some();
+        let is_free = is_shared || shapes[value].stride.is_some() || shapes[value].is_patterned;
         let budget = if is_free { LONGEST_RECOMPUTED_CHAIN } else { RECOMPUTE_BUDGET };
         // A shared value that costs too much is kept, so it adds nothing to a chain.
         costs[value] = total.filter(|&total| total <= budget);

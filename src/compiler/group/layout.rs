@@ -214,7 +214,9 @@ impl Choice<'_> {
             let widened = match (inst.op, function.place(value)) {
                 (_, Some(place)) => match shapes[place.pointer].stride {
                     Some(stride) if stride == 0 || stride == place.bytes().into() => 1,
+                    Some(stride) if stride.abs() <= 4 && !inst.ty.is_void() => 2,
                     Some(_) => lanes,
+                    None if shapes[place.pointer].is_patterned => lanes,
                     None if inst.ty.is_void() => 5 * lanes / 2,
                     None => 3 * lanes / 2,
                 },
@@ -225,7 +227,7 @@ impl Choice<'_> {
                 }
                 (Op::Atomic(..), _) if shapes[inst.args[0]].is_same_in_lanes() => own + lanes,
                 (Op::Atomic(..) | Op::Call(_) | Op::Service(_), _) => (own + 6) * lanes,
-                _ if shapes[value].stride.is_some() => own,
+                _ if shapes[value].stride.is_some() || shapes[value].is_patterned => own,
                 _ => own * u64::from(inst.ty.scalar.bytes().max(4) / 4),
             };
             let own = if matches!(inst.op, Op::Atomic(_, Space::Local)) { 3 } else { own };

@@ -222,6 +222,7 @@ impl<'a> Coalescer<'a> {
             gathers: !plan.thorough || self.library.features.fast_gathers != plan.other_gathers,
             is_frugal: !plan.thorough,
             has_async_copies: regions.list.iter().any(copies),
+            has_slack: self.spec.slack_buffers,
         };
         let mut tiler = tiles::Tiler {
             optimiser: &optimiser,

@@ -28,11 +28,19 @@ pub struct Shape {
     pub aligned: bool,
     /// The stride may not carry on from one vector of a row to the next.
     pub is_periodic: bool,
+    /// Though it has no certain stride, its lanes are likely to lie at constant distances.
+    pub is_patterned: bool,
 }
 
 impl Shape {
-    pub const UNIFORM: Self =
-        Self { depends: 0, stride: Some(0), guesses: 0, aligned: false, is_periodic: false };
+    pub const UNIFORM: Self = Self {
+        depends: 0,
+        stride: Some(0),
+        guesses: 0,
+        aligned: false,
+        is_periodic: false,
+        is_patterned: false,
+    };
 
     pub fn certain_stride(self) -> Option<i64> {
         self.stride.filter(|_| self.guesses == 0)
@@ -56,6 +64,7 @@ impl Shape {
             guesses: 0,
             aligned,
             is_periodic: self.is_periodic || other.is_periodic || self.stride != other.stride,
+            is_patterned: false,
         }
     }
 }
@@ -72,6 +81,11 @@ pub struct Togetherness {
 impl Togetherness {
     /// For telling what a whole group shares.
     pub const GROUP: Self = Self { lanes: 8, lane_dimension: 0, spread: ALL_DIMENSIONS };
+}
+
+/// The usual stride of a choice that clamps or mirrors an index at an edge.
+fn likelier(a: i64, b: i64) -> Option<i64> {
+    (a * b == 0).then_some(a + b).or((a.abs() == b.abs()).then_some(a.max(b)))
 }
 
 pub struct Shapes {
@@ -174,6 +188,7 @@ impl Shapes {
             return Shape { depends, is_periodic: depends & 1 != 0, ..Shape::UNIFORM };
         }
         let inherited = args().map(|arg| arg.guesses).max().unwrap_or(0);
+        let is_patterned = self.is_patterned(function, value);
         match self.stride(function, value) {
             Some((stride, certain))
                 if stride.unsigned_abs() <= LARGEST_STRIDE as u64 && inherited < MOST_GUESSES =>
@@ -187,10 +202,32 @@ impl Shapes {
                         | Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl)
                 );
                 let is_periodic = !is_linear || args().any(|arg| arg.is_periodic);
-                Shape { depends, stride: Some(stride), guesses, aligned, is_periodic }
+                Shape { depends, stride: Some(stride), guesses, aligned, is_periodic, is_patterned }
             }
-            _ => Shape { depends, stride: None, ..Shape::UNIFORM },
+            _ => Shape { depends, stride: None, is_patterned, ..Shape::UNIFORM },
         }
+    }
+
+    fn is_patterned(&self, function: &Function, value: Value) -> bool {
+        use Binary::*;
+        let inst = &function[value];
+        let is_constant = |at: usize| function.bits(inst.args[at]).is_some();
+        let is_varied = |at: usize| !self[inst.args[at]].is_same_in_lanes();
+        let suits = match inst.op {
+            Op::PtrAdd | Op::Binary(Add | Sub) => true,
+            Op::Cast(cast) => {
+                matches!(cast, Cast::Narrow | Cast::SExt | Cast::ZExt | Cast::IndexExt)
+            }
+            Op::Binary(Mul | Shl | ShrU | ShrS) => is_constant(1),
+            Op::Binary(And | Or | Xor) => is_constant(1) || is_varied(0) && is_varied(1),
+            _ => false,
+        };
+        let is_known =
+            |&arg: &Value| self[arg].is_patterned || self[arg].certain_stride().is_some();
+        suits
+            && inst.ty.scalar.is_integer()
+            && !inst.ty.is_vector()
+            && inst.args.iter().all(is_known)
     }
 
     /// The value's stride, and whether it follows from the operands' strides without a check.
@@ -210,8 +247,8 @@ impl Shapes {
                 let (a, b) = (stride(1)?, stride(2)?);
                 let certain = a == b && self[first].is_same_in_lanes();
                 // A choice between two uniform values mostly follows the data.
-                let is_likely = (a != 0 || b != 0) && (a == b || a * b == 0);
-                (certain || is_likely).then_some((if a != 0 { a } else { b }, certain))
+                let likely = likelier(a, b).filter(|&stride| stride != 0 || certain)?;
+                Some((likely, certain))
             }
             (Op::Binary(Add) | Op::PtrAdd, _) => Some((stride(0)? + stride(1)?, true)),
             (Op::Binary(Sub), _) => Some((stride(0)? - stride(1)?, true)),
@@ -225,7 +262,7 @@ impl Shapes {
             }
             (Op::Binary(_), _) if (stride(0)?, stride(1)?) == (0, 0) => Some((0, true)),
             (Op::Binary(MinS | MinU | MaxS | MaxU), _) => {
-                (stride(0)? * stride(1)? == 0).then_some((stride(0)? + stride(1)?, false))
+                Some((likelier(stride(0)?, stride(1)?)?, false))
             }
             (Op::Binary(Or), _)
                 if function[first].facts.ones & function[inst.args[1]].facts.ones == 0 =>

@@ -16,7 +16,18 @@ pub struct Spec {
     pub small_buffers: bool,
     /// No two buffer arguments overlap.
     pub disjoint_buffers: bool,
+    /// `SLACK` bytes past the end of each buffer are mapped, so loads may be wider than they need.
+    pub slack_buffers: bool,
     pub global_size: Option<[u64; 3]>,
+}
+
+/// The arena, the frame and the program's variables always have this much after them.
+pub const SLACK: usize = 64;
+
+/// Whether the page in which something ends has room for the slack.
+pub fn has_slack(end: usize) -> bool {
+    const SMALLEST_PAGE: usize = 4096;
+    end.next_multiple_of(SMALLEST_PAGE) - end >= SLACK
 }
 
 pub const SMALL_RANGE: u64 = 1 << 30;

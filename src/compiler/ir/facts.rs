@@ -1,6 +1,8 @@
 //! What is known about every lane of an integer value.
 
-use super::{Binary, Cast, Collective, Function, Op, Query, Scalar, Stored, Type, Unary, Value};
+use super::{
+    Binary, Cast, Collective, Function, Op, Query, Scalar, Stored, Type, Unary, Value, eval,
+};
 use crate::compiler::SUB_GROUP_SIZE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,6 +12,20 @@ pub struct Facts {
     pub high: i64,
     /// The bits that may be set.
     pub ones: u64,
+}
+
+const FLOAT_DEPTH: u32 = 2;
+
+/// The bounds of a float that has been clamped between constants, which leaves no NaN.
+fn float_bounds(function: &Function, value: Value, depth: u32) -> Option<[f64; 2]> {
+    if let Op::Unary(Unary::Rint | Unary::Floor) = function[value].op {
+        let [low, high] = float_bounds(function, function[value].args[0], depth.checked_sub(1)?)?;
+        return Some([low.floor(), high.ceil()]);
+    }
+    let [raised, high] = function.operands(value, Op::Binary(Binary::FMin))?;
+    let [_, low] = function.operands(raised, Op::Binary(Binary::FMax))?;
+    let number = |limit: Value| Some(eval::float(function[limit].ty.scalar, function.bits(limit)?));
+    Some([number(low)?, number(high)?]).filter(|[low, high]| low <= high)
 }
 
 impl Facts {
@@ -89,6 +105,14 @@ impl Facts {
             Op::Binary(op) => Self::binary(op, scalar, arg(0), arg(1)),
             Op::Unary(Unary::Clz | Unary::Ctz | Unary::Popcount) => up_to(scalar.bits().into()),
             Op::Cast(Cast::Narrow) => arg(0).refit(scalar).masked(scalar, arg(0).ones),
+            Op::Convert(op @ (Cast::SExt | Cast::ZExt | Cast::IndexExt)) => {
+                Self::derive(function, Op::Cast(op), ty, args)
+            }
+            Op::Cast(Cast::FloatToSigned) => {
+                let bounds = float_bounds(function, args[0], FLOAT_DEPTH);
+                bounds
+                    .map_or(unknown, |[low, high]| Self::between(scalar, low as i128, high as i128))
+            }
             Op::Cast(Cast::ZExt) if !arg(0).is_natural() => unknown.masked(scalar, arg(0).ones),
             Op::Cast(Cast::SExt | Cast::ZExt | Cast::IndexExt) => {
                 arg(0).refit(scalar).masked(scalar, Scalar::I32.signed(arg(0).ones) as u64)

@@ -34,6 +34,9 @@ pub enum Op {
     /// `(vector, indices)`: eight 32-bit lanes, picked by the low bits of each index. Widened code
     /// for AVX2 only.
     Permute,
+    /// `(vector, picks)`: each byte of `picks` names one in the same 16 bytes of the vector, or zero
+    /// by its top bit. Widened code for AVX2 only.
+    PickBytes,
     /// A `Bool` vector as an `I32` with one bit per lane.
     MaskBits,
 
@@ -58,6 +61,8 @@ pub enum Op {
     Address(SymbolRef),
     /// `(pointer)`: consecutive lanes, with no padding. Widened code may add a lane mask.
     Load(Access),
+    /// `(pointer)`: a load of `Access::is_steady` memory, through a pointer that the group shares.
+    Peek,
     /// `(pointer, value)`. Widened code may add a lane mask.
     Store(Access),
     /// `(base, indices, mask)`: each lane that is on, from `base + index * scale`.
@@ -218,6 +223,8 @@ pub struct Access {
     pub packed: bool,
     /// A store of whole, aligned registers that need not pass through the caches.
     pub streaming: bool,
+    /// Part of an argument's description, which is always there and never changes.
+    pub is_steady: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -422,7 +429,14 @@ impl Stored {
 impl Access {
     /// An ordinary access to whole, aligned lanes.
     pub const fn new(space: Space) -> Self {
-        Self { space, stored: Stored::Whole, volatile: false, packed: false, streaming: false }
+        Self {
+            space,
+            stored: Stored::Whole,
+            volatile: false,
+            packed: false,
+            streaming: false,
+            is_steady: false,
+        }
     }
 
     pub const fn stored_as(self, stored: Stored) -> Self {

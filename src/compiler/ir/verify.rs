@@ -119,7 +119,8 @@ fn is_well_typed(op: Op, ty: Type, args: &[Type]) -> bool {
         (Op::SubGroup(Collective::Reduce(op, _) | Collective::Scan { op, .. }), _) => {
             all_alike(2) && binary_takes(op, ty.scalar) && !ty.is_vector()
         }
-        (Op::Permute, &[a, indices]) => a == ty && indices == ty.as_integer(),
+        (Op::Peek, &[address]) => address == pointer && !ty.is_vector(),
+        (Op::Permute | Op::PickBytes, &[a, indices]) => a == ty && indices == ty.as_integer(),
         (Op::Call(_), _) => args.iter().all(|arg| !arg.is_void()),
         (Op::Service(_), _) => args.iter().all(|&arg| arg == Type::I64),
         _ => false,

@@ -21,7 +21,7 @@ fn needs_expanding(
         || ty.scalar == Scalar::I64 || function[args[0]].ty.scalar == Scalar::I64;
     match op {
         Op::Binary(op) if op.is_division() => true,
-        Op::Address(_) | Op::Service(_) => true,
+        Op::Address(_) | Op::Service(_) | Op::Peek => true,
         Op::Cast(Cast::UnsignedToFloat) => function[args[0]].ty != Type::I32,
         Op::Call(_) => !calls::is_direct(&function.types_of(args), ty),
         Op::Atomic(_, Space::Local | Space::Private) => true,
@@ -58,6 +58,7 @@ pub fn expand(function: &Function, vectors: Vectors, addresses: &dyn Addresses) 
         }
         Some(match op {
             Op::Address(name) => b.constant(ty, addresses.of_global(&function.symbols[name])),
+            Op::Peek => b.load(ty, Access::new(Space::Constant), args[0]),
             Op::Service(service) => {
                 let target = b.constant(Type::I64, addresses.of_service(service));
                 b.emit(

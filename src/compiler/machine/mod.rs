@@ -18,7 +18,7 @@ mod stride;
 pub use cranelift::target;
 
 use super::group::Coalesced;
-use super::ir::{Cfg, Function, Service, Symbol};
+use super::ir::{Cfg, Function, Op, Service, Symbol};
 use super::opt;
 use super::target::Vectors;
 use cranelift_jit::JITMemoryProvider;
@@ -51,6 +51,11 @@ fn to_machine_form(
     let mut function = calls::receive_arguments(function);
     if thorough {
         stride::tighten_loops(&mut function);
+    }
+    if function.has(|op| op == Op::Peek) {
+        // They become loads, which no longer leave loops.
+        let cfg = Cfg::new(&function);
+        opt::place(&mut function, &cfg);
     }
     if expand::is_needed(&function, vectors) {
         function = expand::expand(&function, vectors, addresses);

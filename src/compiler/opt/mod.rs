@@ -30,7 +30,7 @@ pub use promote::promote;
 pub use reducible::make_reducible;
 pub use scalarise::scalarise;
 
-use super::ir::{self, Cfg, Function, Op, Space, Stored, Value};
+use super::ir::{self, Binary, Cfg, Function, Op, Space, Stored, Value};
 use alias::Objects;
 use library::Library;
 use loops::UnrollBudget;
@@ -81,12 +81,18 @@ impl Optimiser<'_> {
         }
     }
 
-    /// Also reads constant variables.
+    /// Also reads constant variables, and frees the loads that describe an argument to move.
     fn fold(&self, function: &mut Function) {
         let from = &*function;
         *function = copy::replace(from, |b, value, args| {
             let place = from.place(value).filter(|_| args.len() == 1)?;
             let (base, offset) = b.function.split_offset(args[0]);
+            let is_argument = |(param, _)| b.function.params().contains(&param);
+            if place.access.is_steady
+                && b.function.with_constant(base, Binary::And).is_some_and(is_argument)
+            {
+                return Some(b.emit(Op::Peek, place.ty, args));
+            }
             let Op::Address(name) = b.function[base].op else { return None };
             let global = self.library.global(&b.function.symbols[name]);
             let start = u64::try_from(offset).ok()?;

@@ -4,7 +4,7 @@ use super::clean::Aliases;
 use super::copy::replace;
 use super::ssa::Ssa;
 use crate::compiler::ir::{Access, Args, Binary, Block, Builder, Cfg, Function, Op, Slot, Space};
-use crate::compiler::ir::{Stored, Type, Value};
+use crate::compiler::ir::{Scalar, Stored, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
@@ -29,7 +29,7 @@ pub fn promote(function: &mut Function) -> bool {
     }
     let overlapping = overlapping_touches(function, &slots);
     if !overlapping.is_empty() {
-        *function = access_by_words(function, &overlapping);
+        *function = access_by_pieces(function, &overlapping);
         slots = promotable(function);
     }
     make_variables(function, &slots);
@@ -88,8 +88,12 @@ fn promotable(function: &Function) -> FxHashSet<Slot> {
     used
 }
 
-/// The accesses that share bytes, or then a word, with an access of another form.
-fn overlapping_touches(function: &Function, slots: &FxHashSet<Slot>) -> FxHashMap<Value, Touch> {
+/// The accesses that share bytes, or then a word, with an access of another form. Each comes with the
+/// type of lane that all those have, if there is one.
+fn overlapping_touches(
+    function: &Function,
+    slots: &FxHashSet<Slot>,
+) -> FxHashMap<Value, (Touch, Option<Scalar>)> {
     let touches = function.insts().filter_map(|value| Some((value, touch(function, value)?)));
     let mut touches: Vec<_> = touches.filter(|(_, touch)| slots.contains(&touch.slot)).collect();
     touches.sort_by_key(|(_, touch)| (touch.slot, touch.offset));
@@ -105,18 +109,36 @@ fn overlapping_touches(function: &Function, slots: &FxHashSet<Slot>) -> FxHashMa
         b.offset < a.end() && (a.offset, a.ty, a.stored) != (b.offset, b.ty, b.stored)
     };
     let mixed = clusters.filter(|cluster| cluster.windows(2).any(clash));
-    mixed.flat_map(|cluster| cluster.iter().copied()).collect()
+    let with_common_lane = |cluster: &[(Value, Touch)]| {
+        let scalar = cluster[0].1.ty.scalar;
+        let is_alike = |(_, touch): &(Value, Touch)| {
+            (touch.ty.scalar, touch.stored) == (scalar, Stored::Whole)
+                && touch.offset % i64::from(scalar.bytes()) == 0
+        };
+        let common = cluster.iter().all(is_alike).then_some(scalar);
+        cluster.iter().map(|&(value, touch)| (value, (touch, common))).collect::<Vec<_>>()
+    };
+    mixed.flat_map(|cluster| with_common_lane(cluster)).collect()
 }
 
-fn access_by_words(function: &Function, touches: &FxHashMap<Value, Touch>) -> Function {
+fn access_by_pieces(
+    function: &Function,
+    touches: &FxHashMap<Value, (Touch, Option<Scalar>)>,
+) -> Function {
     replace(function, |b, value, args| {
-        let &Touch { offset, ty, stored, .. } = touches.get(&value)?;
+        let &(Touch { offset, ty, stored, .. }, common) = touches.get(&value)?;
         let size = i64::from(stored.lane_bytes(ty));
         let start = b.offset(args[0], -offset);
         let lanes: Args = (0..ty.lanes)
             .map(|lane| {
                 let at = offset + i64::from(lane) * size;
                 match args.get(1) {
+                    stored_value if common.is_some() => {
+                        let address = b.offset(start, at);
+                        let lane = stored_value.map(|&whole| b.extract(whole, lane));
+                        lane.inspect(|&lane| b.store(WORD, address, lane))
+                            .unwrap_or_else(|| b.load(ty.element(), WORD, address))
+                    }
                     Some(&stored_value) => {
                         let lane = b.extract(stored_value, lane);
                         store_in_words(b, start, at, lane, stored);

@@ -5,7 +5,7 @@ use super::geometry::{self, Awareness, SHORTEST_LANE_AXIS};
 use super::tuning::{Tuner, Turn};
 use super::variant::{Attempt, Variant};
 use super::{Argument, LaunchError, NdRange, Source};
-use crate::compiler::group::spec::{Geometry, Grouping, Known, Plan, SMALL_RANGE, Spec};
+use crate::compiler::group::spec::{Geometry, Grouping, Known, Plan, SMALL_RANGE, Spec, has_slack};
 use crate::compiler::image::CODE_SHIFT;
 use crate::compiler::opt::index::SMALL_OBJECT_BYTES;
 use crate::exec::Worker;
@@ -55,14 +55,15 @@ pub struct Run {
 
 fn general_spec(arguments: &[Argument], range: &NdRange, geometry: Geometry) -> Spec {
     let mut buffers = SmallVec::<[Range<usize>; 8]>::new();
-    let (mut small_buffers, mut disjoint_buffers) = (true, true);
+    let [mut small_buffers, mut disjoint_buffers, mut slack_buffers] = [true; 3];
     let mut known = |argument: &Argument| {
         match *argument {
             Argument::Image(value) => return Known::ImageCode((value >> CODE_SHIFT) as u16),
             Argument::Sampler(bits) => return Known::Bits(bits.into()),
-            Argument::Shared(_) => (small_buffers, disjoint_buffers) = (false, false),
+            Argument::Shared(_) => [small_buffers, disjoint_buffers, slack_buffers] = [false; 3],
             Argument::Buffer { address, size } => {
                 small_buffers &= size as u64 <= SMALL_OBJECT_BYTES;
+                slack_buffers &= size == 0 || has_slack(address + size);
                 disjoint_buffers &= buffers
                     .iter()
                     .all(|other| other.end <= address || address + size <= other.start);
@@ -85,6 +86,7 @@ fn general_spec(arguments: &[Argument], range: &NdRange, geometry: Geometry) -> 
         zero_offset: range.offset == [0; 3],
         small_buffers,
         disjoint_buffers,
+        slack_buffers,
         global_size: None,
     }
 }

@@ -4,6 +4,7 @@ use super::{Argument, NdRange};
 use crate::compiler::group::frame::{FRAME_ALIGNMENT, Field, FrameLayout, LOCAL_GAP};
 use smallvec::SmallVec;
 
+/// A frame with a struct has as many to spare, which is more than loads need as slack.
 const INLINE_WORDS: usize = 24;
 
 type Words = SmallVec<[u64; INLINE_WORDS]>;

@@ -4,6 +4,7 @@
 //! Code holds their addresses. So that it can be cached, a program asks for the same place in every
 //! process: its *home*.
 
+use crate::compiler::group::spec::SLACK;
 use crate::compiler::ir::{Global, Symbol};
 use crate::compiler::opt::library::Library;
 use crate::exec::Mapping;
@@ -80,8 +81,8 @@ impl Store {
     /// Zeroed memory. If the system has none, this unwinds, which fails the launch.
     fn allocate(&mut self, global: &Global) -> usize {
         let (size, align) = (global.size as usize, LEAST_ALIGNMENT.max(global.align as usize));
-        if self.free.len() < size + align {
-            let bytes = (size + align).next_multiple_of(MAPPING_STEP);
+        if self.free.len() < size + align + SLACK {
+            let bytes = (size + align + SLACK).next_multiple_of(MAPPING_STEP);
             let mapping = Mapping::preferably_at(self.free.end, bytes)
                 .unwrap_or_else(|| panic!("there is no memory for a variable of {size} bytes"));
             let start = mapping.start().as_ptr().expose_provenance();

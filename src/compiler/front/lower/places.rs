@@ -172,7 +172,13 @@ impl Lowering<'_> {
         self.builder.load(ty.lowered(), place.access(ty), place.address)
     }
 
-    fn store(&mut self, place: Place, ty: Type, value: Value) {
+    fn store(&mut self, place: Place, ty: Type, mut value: Value) {
+        // Filling the padding of a vector of three lets neighbours' stores join.
+        if self.builder.ty(value).lanes == 3 && matches!(place.space, Space::Global | Space::Local)
+        {
+            let lanes = self.builder.lanes(value);
+            value = self.builder.build(&[lanes[0], lanes[1], lanes[2], lanes[2]]);
+        }
         self.builder.store(place.access(ty), place.address, value);
     }
 

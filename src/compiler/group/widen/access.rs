@@ -2,8 +2,10 @@
 
 use super::Widener;
 use super::bundle::Bundle;
+use super::pattern::Pattern;
 use super::scatter::Scattered;
-use super::transpose::Transposer;
+use super::transpose::{Addresses, Transposer};
+use super::window::pick_bytes;
 use crate::compiler::group::item::Input;
 use crate::compiler::group::storage::MARGIN;
 use crate::compiler::ir::{
@@ -43,26 +45,74 @@ impl Widener<'_> {
                     let address = self.base(bundle.pointer, part);
                     self.unless_idle(task, 1, |this| this.plain(task, address, bundle.element))
                 }
+                _ if let Some(at) = self.uneven_pattern(bundle, part) => self.spaced(task, &at),
                 Some(stride) if !bundle.access.volatile || stride != 0 => {
-                    let (base, follows) = self.strided(bundle.pointer, part);
-                    self.if_else(follows, |this, follows| {
-                        if follows {
-                            return this.evenly_spaced(task, base, stride);
+                    let (base, mut follows) = self.strided(bundle.pointer, part);
+                    if bundle.is_ragged {
+                        let all = self.all(mask);
+                        follows = self.b.binary(Binary::And, follows, all);
+                    }
+                    let at = Pattern::even(base, stride, self.layout.lanes);
+                    self.if_else(follows, |this, follows| match follows {
+                        true if bundle.is_ragged => this.store_ragged(task, base),
+                        true => this.spaced(task, &at),
+                        false => {
+                            this.b.mark_cold();
+                            this.scatter(task, part)
                         }
-                        this.b.mark_cold();
-                        let addresses = this.scattered(bundle.pointer, part);
-                        this.anywhere(task, addresses)
                     })
                 }
-                _ => {
-                    let addresses = self.scattered(bundle.pointer, part);
-                    self.anywhere(task, addresses)
-                }
+                _ => self.scatter(task, part),
             };
         }
         for &(member, offset) in bundle.members.iter().filter(|_| is_load) {
             self.define(member, |this, part| this.member(bundle, member, offset, &results[part]));
         }
+    }
+
+    fn uneven_pattern(&mut self, bundle: &Bundle, part: usize) -> Option<Pattern> {
+        let is_uneven = self.shapes[bundle.pointer].certain_stride().is_none();
+        (is_uneven && !bundle.access.volatile && !bundle.is_ragged)
+            .then(|| self.pattern(bundle.pointer, part))?
+    }
+
+    fn scatter(&mut self, task: Task, part: usize) -> Args {
+        let addresses = self.scattered(task.bundle.pointer, part);
+        if !task.bundle.is_ragged {
+            return self.anywhere(task, addresses);
+        }
+        for &(member, _) in &task.bundle.members {
+            let bundle = &Bundle::single(self.from, member);
+            let stored = &self.elements_to_store(bundle, part, false);
+            self.anywhere(Task { bundle, stored, ..task }, addresses);
+        }
+        Args::new()
+    }
+
+    /// Stores threes that lie side by side as fours, each of which the next partly covers.
+    fn store_ragged(&mut self, task: Task, base: Value) -> Args {
+        let (bundle, lanes) = (task.bundle, self.layout.lanes);
+        let pieces: Args = match *task.stored {
+            [words] => {
+                let packed =
+                    pick_bytes(self.b, words, |byte| Some(byte % 16 % 12 / 3 * 4 + byte % 16 % 3));
+                let segment =
+                    |first: u8| self.b.shuffle(packed, packed, &[0, 1, 2, 3].map(|at| first + at));
+                (0..lanes).step_by(4).map(segment).collect()
+            }
+            _ => {
+                let padded = [task.stored, &task.stored[2..]].concat();
+                let transposer = Transposer { element: bundle.element, count: 4, lanes, run: 1 };
+                transposer.pieces_of(self.b, &padded).into_iter().map(|(_, piece)| piece).collect()
+            }
+        };
+        for (at, &piece) in (0..).zip(&pieces) {
+            let is_last = at + 1 == pieces.len() as i64;
+            let piece = if is_last { self.b.shuffle(piece, piece, &[0, 1, 2]) } else { piece };
+            let address = self.b.offset(base, bundle.offset + 12 * at);
+            self.b.store(bundle.access, address, piece);
+        }
+        Args::new()
     }
 
     fn elements_to_store(&mut self, bundle: &Bundle, part: usize, is_scalar: bool) -> Args {
@@ -137,10 +187,21 @@ impl Widener<'_> {
         }
     }
 
-    fn evenly_spaced(&mut self, task: Task, base: Value, stride: i64) -> Args {
+    /// Memory is mapped for a little way past whatever `pointer` points into.
+    pub(super) fn may_read_past(&self, pointer: Value) -> bool {
+        match self.objects.source(pointer) {
+            Some(Op::Param) if self.habits.has_slack => true,
+            Some(Op::Param) => self.objects.param(pointer) == Some(Input::Arena.of(self.from)),
+            source => matches!(source, Some(Op::Address(_))),
+        }
+    }
+
+    fn spaced(&mut self, task: Task, at: &Pattern) -> Args {
         let (bundle, lanes, ty) = (task.bundle, self.layout.lanes, self.vector_type(task));
-        let is_load = task.stored.is_empty();
-        if stride == 0 && is_load {
+        let (is_load, base, span) = (task.stored.is_empty(), at.base, at.greatest() - at.least());
+        let is_contiguous = at.run(bundle.bytes()) == lanes;
+        if span == 0 && is_load {
+            let base = self.b.offset(base, at.least());
             return self.unless_idle(task, lanes, |this| {
                 this.plain(task, base, bundle.element)
                     .iter()
@@ -148,11 +209,12 @@ impl Widener<'_> {
                     .collect()
             });
         }
-        let is_near = stride.unsigned_abs() * u64::from(self.layout.width()) < MARGIN;
+        let is_near =
+            (span + at.least().abs()).unsigned_abs() * 2 * u64::from(self.layout.across) < MARGIN;
         if !self.is_full(task.mask)
             && self.is_in_arena(task)
             && is_near
-            && (is_load || stride.abs() == bundle.bytes())
+            && (is_load || is_contiguous || at.run(-bundle.bytes()) == lanes)
         {
             // Idle lanes load whatever is there, and store it back.
             let is_one_run = self.layout.down == 1 && self.shapes.is_one_run(bundle.pointer);
@@ -160,28 +222,24 @@ impl Widener<'_> {
                 Task { may_be_idle: task.may_be_idle && !is_one_run, ..task },
                 lanes,
                 |this| {
-                    let old = this.in_full(Task { stored: &[], ..task }, base, stride);
+                    let old = this.in_full(Task { stored: &[], ..task }, at);
                     let merge = |(&new, &old): (&Value, &Value)| this.b.select(task.mask, new, old);
                     let merged: Args = task.stored.iter().zip(&old).map(merge).collect();
-                    if is_load {
-                        old
-                    } else {
-                        this.in_full(Task { stored: &merged, ..task }, base, stride)
-                    }
+                    if is_load { old } else { this.in_full(Task { stored: &merged, ..task }, at) }
                 },
             );
         }
-        let start = self.b.offset(base, bundle.offset);
+        let start = self.b.offset(base, bundle.offset + at.distances[0]);
         let has_masked_form = self.habits.vectors == Vectors::Avx2
             && bundle.access.stored == Stored::Whole
             && bundle.count == 1
-            && stride == bundle.bytes();
+            && is_contiguous;
         if has_masked_form && is_load && !self.is_full(task.mask) {
             return smallvec![self.b.emit(Op::Load(bundle.access), ty, &[start, task.mask])];
         }
         let all = self.all(task.mask);
         self.if_else(all, |this, all| match all {
-            true => this.in_full(task, base, stride),
+            true => this.in_full(task, at),
             false if has_masked_form => this.unless_idle(task, lanes, |this| {
                 this.b.emit(
                     Op::Store(bundle.access),
@@ -191,8 +249,7 @@ impl Widener<'_> {
                 Args::new()
             }),
             false => {
-                let zero = this.b.int(Type::I32, 0);
-                let indices = this.spread(zero, stride);
+                let indices = this.indices(at);
                 this.anywhere(task, Scattered { base, indices, scale: 1, starts_object: false })
             }
         })
@@ -213,15 +270,16 @@ impl Widener<'_> {
         })
     }
 
-    fn in_full(&mut self, task: Task, base: Value, stride: i64) -> Args {
+    fn in_full(&mut self, task: Task, at: &Pattern) -> Args {
         let (bundle, lanes, ty) = (task.bundle, self.layout.lanes, self.vector_type(task));
-        let (size, start) = (bundle.bytes(), self.b.offset(base, bundle.offset));
-        if bundle.count == 1 && stride == size {
-            return self.contiguous(task, base);
+        let (size, run) = (bundle.bytes(), at.run(bundle.bytes()));
+        if bundle.count == 1 && run == lanes {
+            let first = self.b.offset(at.base, at.distances[0]);
+            return self.contiguous(task, first);
         }
-        if bundle.count == 1 && stride == -size {
+        if bundle.count == 1 && at.run(-size) == lanes {
             let reversed: Vec<u8> = (0..lanes).rev().collect();
-            let lowest = self.b.offset(start, stride * i64::from(lanes - 1) - bundle.offset);
+            let lowest = self.b.offset(at.base, at.least());
             let flip = |b: &mut Builder, vectors: &[Value]| -> Args {
                 vectors.iter().map(|&vector| b.shuffle(vector, vector, &reversed)).collect()
             };
@@ -229,30 +287,33 @@ impl Widener<'_> {
             let loaded = self.plain(Task { stored: &stored, ..task }, lowest, ty);
             return flip(self.b, &loaded);
         }
-        if bundle.count == 1 && stride == 2 * size && task.stored.is_empty() {
-            // The second load starts early, so as to end with the last lane's element.
-            let later = self.b.offset(start, size * i64::from(lanes - 1));
-            let [low, high] = [start, later].map(|address| self.b.load(ty, bundle.access, address));
-            let picks: Vec<u8> =
-                (0..lanes).map(|lane| 2 * lane + u8::from(lane >= lanes / 2)).collect();
-            return smallvec![self.b.shuffle(low, high, &picks)];
+        let is_whole = bundle.access.stored == Stored::Whole && !bundle.access.volatile;
+        if bundle.count == 1 && is_whole && i64::from(run) * size < 16 {
+            if !task.stored.is_empty() && self.store_through_windows(task, at) {
+                return Args::new();
+            }
+            if task.stored.is_empty()
+                && let Some(loaded) = self.load_through_windows(task, at)
+            {
+                return smallvec![loaded];
+            }
         }
-        self.transposed(task, stride == size, &mut |b, lane| {
-            b.offset(start, stride * i64::from(lane))
+        self.transposed(task, if is_whole { run } else { 1 }, &mut |b, lane| {
+            b.offset(at.base, bundle.offset + at.distances[usize::from(lane)])
         })
     }
 
-    pub(super) fn transposed(
-        &mut self,
-        task: Task,
-        is_dense: bool,
-        addresses: super::transpose::Addresses,
-    ) -> Args {
-        let transposer = Transposer { bundle: task.bundle, lanes: self.layout.lanes, is_dense };
+    /// Each aligned `run` of lanes lies side by side.
+    pub(super) fn transposed(&mut self, task: Task, run: u8, addresses: Addresses) -> Args {
+        let Bundle { element, count, access, .. } = *task.bundle;
+        let transposer = Transposer { element, count, lanes: self.layout.lanes, run };
         if task.stored.is_empty() {
-            return transposer.load(self.b, addresses);
+            return transposer.load(self.b, access, addresses);
         }
-        transposer.store(self.b, addresses, task.stored);
+        for (lane, piece) in transposer.pieces_of(self.b, task.stored) {
+            let address = addresses(self.b, lane);
+            self.b.store(access, address, piece);
+        }
         Args::new()
     }
 }

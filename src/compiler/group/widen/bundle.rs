@@ -1,9 +1,10 @@
 //! Joins a work-item's accesses to neighbouring bytes, such as the components of a `float4` or the
 //! members of a struct, so that each lane makes one wide access instead of several gathers.
 
-use crate::compiler::group::shape::Shapes;
+use super::Widener;
 use crate::compiler::ir::{Access, Block, Function, Op, Place, Scalar, Stored, Type, Value};
 use crate::compiler::opt::alias::{Objects, Write, write_of};
+use crate::compiler::target::Vectors;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -17,6 +18,8 @@ pub struct Bundle {
     pub access: Access,
     pub element: Type,
     pub count: u8,
+    /// A store of three bytes or three words, which are likely to follow those of the lane before.
+    pub is_ragged: bool,
     /// Each load or store, and its offset within the bundle.
     pub members: SmallVec<[(Value, u32); 4]>,
 }
@@ -25,7 +28,15 @@ impl Bundle {
     pub fn single(function: &Function, value: Value) -> Self {
         let Place { pointer, access, ty, .. } = function.place(value).expect("it is an access");
         let (pointer, offset) = function.split_offset(pointer);
-        Self { pointer, offset, access, element: ty, count: 1, members: smallvec![(value, 0)] }
+        Self {
+            pointer,
+            offset,
+            access,
+            element: ty,
+            count: 1,
+            is_ragged: false,
+            members: smallvec![(value, 0)],
+        }
     }
 
     pub fn element_bytes(&self) -> i64 {
@@ -45,87 +56,111 @@ struct Member {
     offset: i64,
 }
 
-/// The member at which each bundle is emitted, and nothing for its other members.
-pub fn find(
-    function: &Function,
-    block: Block,
-    shapes: &Shapes,
-    objects: &Objects,
-    lanes: u8,
-) -> FxHashMap<Value, Option<Bundle>> {
-    let insts = &function[block].insts;
-    let mut families = FxHashMap::<(Value, Op), Vec<Member>>::default();
-    for (at, &value) in insts.iter().enumerate().filter(|_| lanes > 1) {
-        let Some(place) = function.place(value).filter(|place| !place.access.volatile) else {
-            continue;
-        };
-        let (base, offset) = function.split_offset(place.pointer);
-        if shapes[base].stride.is_none_or(|stride| stride.abs() > place.bytes().into()) {
-            let whole = place.access.stored_as(Stored::Whole);
-            let kind =
-                if function[value].ty.is_void() { Op::Store(whole) } else { Op::Load(whole) };
-            families.entry((base, kind)).or_default().push(Member { value, at, place, offset });
-        }
-    }
-    let mut found = FxHashMap::default();
-    let mut order = Order { function, objects, insts, made_at: (0..insts.len()).collect() };
-    for ((pointer, kind), mut family) in families {
-        family.sort_by_key(|member| (member.offset, member.at));
-        let is_store = matches!(kind, Op::Store(_));
-        let mut rest = &family[..];
-        while let Some(first) = rest.first() {
-            let fits = |&(bytes, run): &(i64, &[Member])| {
-                let stride = shapes[pointer].stride.map_or(i64::MAX, i64::abs);
-                bytes <= stride && order.allows(run, is_store)
-            };
-            let runs = [16, 8, 4]
-                .into_iter()
-                .filter_map(|bytes| Some((bytes, covering(rest, bytes, is_store)?)));
-            let Some((bytes, run)) = runs.into_iter().find(fits) else {
-                rest = &rest[1..];
+impl Widener<'_> {
+    /// The member at which each bundle is emitted, and nothing for its other members.
+    pub(super) fn bundles(&self, block: Block) -> FxHashMap<Value, Option<Bundle>> {
+        let (function, shapes, objects, lanes) =
+            (self.from, self.shapes, self.objects, self.layout.lanes);
+        let insts = &function[block].insts;
+        let mut families = FxHashMap::<(Value, Op), Vec<Member>>::default();
+        for (at, &value) in insts.iter().enumerate().filter(|_| lanes > 1) {
+            let Some(place) = function.place(value).filter(|place| !place.access.volatile) else {
                 continue;
             };
-            let element = match first.place.ty.scalar {
-                scalar if scalar.bits() == 64 || first.place.bytes() == 4 => scalar,
-                _ => Scalar::I32,
-            };
-            let bundle = Bundle {
-                pointer,
-                offset: first.offset,
-                access: first.place.access.stored_as(Stored::Whole),
-                element: Type::new(element, 1),
-                count: (bytes / i64::from(element.bytes())) as u8,
-                members: run
-                    .iter()
-                    .map(|member| (member.value, (member.offset - first.offset) as u32))
-                    .collect(),
-            };
-            found.extend(run.iter().map(|member| (member.value, None)));
-            let to = leader(run, is_store);
-            run.iter().for_each(|member| order.made_at[member.at] = to);
-            found.insert(insts[to], Some(bundle));
-            rest = &rest[run.len()..];
+            let (base, offset) = function.split_offset(place.pointer);
+            if shapes[base].stride.is_none_or(|stride| stride.abs() > place.bytes().into()) {
+                let whole = place.access.stored_as(Stored::Whole);
+                let kind =
+                    if function[value].ty.is_void() { Op::Store(whole) } else { Op::Load(whole) };
+                families.entry((base, kind)).or_default().push(Member { value, at, place, offset });
+            }
         }
+        let mut found = FxHashMap::default();
+        let mut order = Order { function, objects, insts, made_at: (0..insts.len()).collect() };
+        for ((pointer, kind), mut family) in families {
+            family.sort_by_key(|member| (member.offset, member.at));
+            let is_store = matches!(kind, Op::Store(_));
+            let mut rest = &family[..];
+            while let Some(first) = rest.first() {
+                let stride = shapes[pointer].stride.map_or(i64::MAX, i64::abs);
+                let fit = match is_store {
+                    true => Fit::Exact,
+                    false if self.may_read_past(pointer) => Fit::Within,
+                    false => Fit::BothEnds,
+                };
+                let is_threes = |bytes: i64| {
+                    let has_shuffle = bytes == 12 || self.habits.vectors == Vectors::Avx2;
+                    is_store && shapes[pointer].stride == Some(bytes) && has_shuffle
+                };
+                let run_of = |bytes: i64| {
+                    let suits = match bytes {
+                        3 | 12 => is_threes(bytes),
+                        _ => bytes <= stride || fit == Fit::Within && bytes < 2 * stride + 1,
+                    };
+                    let run = covering(rest, bytes, fit).filter(|_| suits)?;
+                    order.allows(run, is_store).then_some((bytes, run))
+                };
+                let Some((bytes, run)) = [16, 12, 8, 4, 3].into_iter().find_map(run_of) else {
+                    rest = &rest[1..];
+                    continue;
+                };
+                let element = match first.place.ty.scalar {
+                    scalar if scalar.bits() == 64 || first.place.bytes() == 4 => scalar,
+                    _ => Scalar::I32,
+                };
+                let bundle = Bundle {
+                    pointer,
+                    offset: first.offset,
+                    access: first.place.access.stored_as(Stored::Whole),
+                    element: Type::new(element, 1),
+                    count: (bytes as u32).div_ceil(element.bytes()) as u8,
+                    is_ragged: bytes % 3 == 0,
+                    members: run
+                        .iter()
+                        .map(|member| (member.value, (member.offset - first.offset) as u32))
+                        .collect(),
+                };
+                found.extend(run.iter().map(|member| (member.value, None)));
+                let to = leader(run, is_store);
+                run.iter().for_each(|member| order.made_at[member.at] = to);
+                found.insert(insts[to], Some(bundle));
+                rest = &rest[run.len()..];
+            }
+        }
+        found
     }
-    found
 }
 
-/// The first members, if they reach both ends of `bytes`. Stores must also leave no gap.
-fn covering(members: &[Member], bytes: i64, is_store: bool) -> Option<&[Member]> {
+/// How members must fill a bundle.
+#[derive(Clone, Copy, PartialEq)]
+enum Fit {
+    Exact,
+    BothEnds,
+    /// Half the size would not hold them, or they are narrow.
+    Within,
+}
+
+/// The first members, if they make a bundle of `bytes`.
+fn covering(members: &[Member], bytes: i64, fit: Fit) -> Option<&[Member]> {
     let (start, is_wide) = (members[0].offset, members[0].place.bytes() == 8);
     let mut end = start;
-    for (count, member) in (1..).zip(members) {
+    let mut joins = |member: &&Member| {
         let size = i64::from(member.place.bytes());
-        let is_next = if is_store { member.offset == end } else { member.offset >= end };
-        if !is_next || (size == 8) != is_wide || (member.offset - start) % size != 0 {
-            return None;
-        }
-        end = member.offset + size;
-        if end >= start + bytes {
-            return (end == start + bytes && count > 1).then(|| &members[..count]);
-        }
-    }
-    None
+        let is_next = if fit == Fit::Exact { member.offset == end } else { member.offset >= end };
+        let fits = is_next
+            && (size == 8) == is_wide
+            && (member.offset - start) % size == 0
+            && member.offset + size <= start + bytes;
+        end = if fits { member.offset + size } else { end };
+        fits
+    };
+    let run = &members[..members.iter().take_while(&mut joins).count()];
+    let is_enough = match end - start {
+        covered if covered == bytes => run.len() > 1,
+        _ if fit != Fit::Within || run.is_empty() => false,
+        covered => bytes == 4 || covered > bytes / 2 && run.len() > 1,
+    };
+    is_enough.then_some(run)
 }
 
 /// The block's accesses, and where each will be made.

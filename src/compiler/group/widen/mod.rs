@@ -8,9 +8,11 @@ mod access;
 mod bundle;
 mod collective;
 mod each_lane;
+mod pattern;
 mod scatter;
 mod transpose;
 mod values;
+mod window;
 
 pub use each_lane::Scratch;
 
@@ -51,6 +53,8 @@ pub struct Habits {
     pub is_frugal: bool,
     /// A helper thread may be copying into local memory.
     pub has_async_copies: bool,
+    /// See `Spec::slack_buffers`.
+    pub has_slack: bool,
 }
 
 /// For each block that work-items wait for: the mask of each part, then the copies of each parameter.
@@ -191,12 +195,27 @@ impl Widener<'_> {
         let mut params = params.iter().copied();
         for &param in self.from[block].params.iter().filter(|_| position > 0) {
             self.define(param, |_, _| params.next().expect("each copy was passed"));
+            self.derive_along_rows(param);
             if is_header && self.shapes.is_shared(param) {
                 self.b.function[self.copies[param][0]].facts = self.from[param].facts;
             }
         }
         self.instructions(block);
         self.exit(position, arrivals);
+    }
+
+    /// A parameter whose stride holds along the row needs only its first copy there.
+    fn derive_along_rows(&mut self, param: Value) {
+        let Some(stride) = self.shapes[param].stride.filter(|_| self.shapes.is_one_run(param))
+        else {
+            return;
+        };
+        let across = self.layout.across as usize;
+        for part in (0..self.layout.parts()).filter(|part| stride != 0 && part % across > 0) {
+            let first = self.copies[param][part - part % across];
+            let distance = (part % across) as i64 * i64::from(self.layout.lanes) * stride;
+            self.copies[param][part] = self.b.binary_with(Binary::Add, first, distance);
+        }
     }
 
     /// Running the block for no lanes changes nothing, and costs little or rarely happens.
@@ -211,7 +230,7 @@ impl Widener<'_> {
     }
 
     fn instructions(&mut self, block: Block) {
-        let bundles = bundle::find(self.from, block, self.shapes, self.objects, self.layout.lanes);
+        let bundles = self.bundles(block);
         for &value in &self.from[block].insts {
             self.b.line = self.from[value].line;
             match self.from[value].op {

@@ -111,7 +111,7 @@ impl Widener<'_> {
                 };
                 let indices = this.b.select(task.mask, at.indices, haven);
                 let spilled = this.scratch.spill(this.b, 0, indices);
-                this.transposed(task, false, &mut |b, lane| {
+                this.transposed(task, 1, &mut |b, lane| {
                     let lane = b.int(Type::I32, lane.into());
                     let index = spilled.lane(b, lane);
                     let address = at.address(b, index);

@@ -1,30 +1,31 @@
 //! Moves between memory order, where a work-item's elements lie together, and one vector for each
 //! element. Every shuffle stays within 128-bit segments, where all targets make it cheap.
 
-use super::bundle::Bundle;
-use crate::compiler::ir::{Args, Builder, Value};
+use crate::compiler::ir::{Access, Args, Builder, Type, Value};
 
 const SEGMENT_BYTES: u32 = 16;
 
 /// Gives one lane's address.
 pub type Addresses<'a> = &'a mut dyn FnMut(&mut Builder, u8) -> Value;
 
-pub struct Transposer<'a> {
-    pub bundle: &'a Bundle,
+/// For `count` elements of each of `lanes` work-items.
+pub struct Transposer {
+    pub element: Type,
+    pub count: u8,
     pub lanes: u8,
-    /// Each lane's elements directly follow those of the lane before.
-    pub is_dense: bool,
+    /// In each aligned run of this many lanes, a lane's elements follow those of the lane before.
+    pub run: u8,
 }
 
-impl Transposer<'_> {
+impl Transposer {
     fn segment(&self) -> u8 {
-        (SEGMENT_BYTES / self.bundle.element.bytes()) as u8
+        (SEGMENT_BYTES / self.element.bytes()) as u8
     }
 
     /// How many elements one access moves, and the lane at which each access of a row starts.
     fn pieces(&self, row: u8) -> (u8, Vec<u8>) {
-        let (segment, count) = (self.segment(), self.bundle.count);
-        let (items, step) = (segment / count, if self.is_dense { segment / count } else { 1 });
+        let (segment, count) = (self.segment(), self.count);
+        let (items, step) = (segment / count, self.run.min(segment / count));
         let in_segment =
             |start: u8| (start + row * items..).take(items.into()).step_by(step.into());
         (step * count, (0..self.lanes).step_by(segment.into()).flat_map(in_segment).collect())
@@ -45,8 +46,8 @@ impl Transposer<'_> {
         b.shuffle(x, y, &(0..self.lanes).map(source).collect::<Vec<_>>())
     }
 
-    pub fn load(&self, b: &mut Builder, addresses: Addresses) -> Args {
-        let Bundle { access, element, count, .. } = *self.bundle;
+    pub fn load(&self, b: &mut Builder, access: Access, addresses: Addresses) -> Args {
+        let Self { element, count, .. } = *self;
         let mut rows = Args::new();
         for row in 0..count {
             let (length, starts) = self.pieces(row);
@@ -68,8 +69,9 @@ impl Transposer<'_> {
         rows
     }
 
-    pub fn store(&self, b: &mut Builder, addresses: Addresses, elements: &[Value]) {
-        let (count, segment) = (usize::from(self.bundle.count), self.segment());
+    /// What to store, each piece with the lane at whose address it goes.
+    pub fn pieces_of(&self, b: &mut Builder, elements: &[Value]) -> Vec<(u8, Value)> {
+        let (count, segment) = (usize::from(self.count), self.segment());
         let mut rows: Args = elements.into();
         for _ in 0..count.ilog2() {
             let zip = |row: usize| {
@@ -91,21 +93,16 @@ impl Transposer<'_> {
         }
         // In the order of the work-items, in case some of them store to one place.
         pieces.sort_by_key(|piece| piece.0);
-        for (lane, vector, range) in pieces {
-            let picks: Vec<u8> = range.collect();
-            let piece = if let [only] = picks[..] {
-                b.extract(vector, only)
-            } else {
-                b.shuffle(vector, vector, &picks)
-            };
-            let address = addresses(b, lane);
-            b.store(self.bundle.access, address, piece);
-        }
+        let cut = |(lane, vector, range): (u8, Value, std::ops::Range<u8>)| match range.len() {
+            1 => (lane, b.extract(vector, range.start)),
+            _ => (lane, b.shuffle(vector, vector, &range.collect::<Vec<_>>())),
+        };
+        pieces.into_iter().map(cut).collect()
     }
 }
 
 /// One vector of the lanes of all the pieces.
-fn join(b: &mut Builder, pieces: &[Value]) -> Value {
+pub fn join(b: &mut Builder, pieces: &[Value]) -> Value {
     if pieces.len() == 1 || !b.ty(pieces[0]).is_vector() {
         return b.build(pieces);
     }

@@ -1,6 +1,6 @@
 //! Rules for conversions.
 
-use crate::compiler::ir::{Binary, Builder, Cast, Op, Scalar, Type, Value};
+use crate::compiler::ir::{Binary, Builder, Cast, Op, Scalar, Type, Unary, Value};
 
 /// How far down an expression a narrowing is pushed.
 const NARROWING_DEPTH: u32 = 6;
@@ -17,6 +17,10 @@ impl Builder {
         Some(match (op, inner) {
             (Cast::Bits, Some((Cast::Bits, x))) => x,
             (Cast::Narrow, Some((Cast::SExt | Cast::ZExt | Cast::IndexExt, x))) => x,
+            (Cast::Narrow, _) if let Some(high) = self.high_product(a) => high,
+            (Cast::FloatToSigned, _) if let Some(whole) = self.rounded_last(a) => {
+                self.cast(op, whole, to)
+            }
             (Cast::Narrow, _) if self.narrows_freely(a, NARROWING_DEPTH) => {
                 self.narrowed(a, NARROWING_DEPTH)
             }
@@ -33,6 +37,35 @@ impl Builder {
             }
             (Cast::FloatToFloat, _) if to == Scalar::F32 => return self.fold_rounded_double(a),
             _ => return self.fold_cast_of_choice(op, a, to),
+        })
+    }
+
+    /// `(x * y) >> 32` for extended 32-bit factors.
+    fn high_product(&mut self, value: Value) -> Option<Value> {
+        let shifted =
+            self.with_constant(value, Binary::ShrU).or(self.with_constant(value, Binary::ShrS));
+        let (product, _) = shifted.filter(|&(_, count)| count == 32)?;
+        let factors: [Value; 2] = self.operands(product, Op::Binary(Binary::Mul))?;
+        let op = match factors {
+            _ if factors.iter().all(|&it| self.is_zero_extended(it)) => Binary::MulHiU,
+            _ if factors.iter().all(|&it| self.is_extended(it)) => Binary::MulHiS,
+            _ => return None,
+        };
+        let [x, y] = factors.map(|factor| self.cast(Cast::Narrow, factor, Scalar::I32));
+        Some(self.binary(op, x, y))
+    }
+
+    /// A rounded float that is then clamped to whole numbers, as one that is clamped and then
+    /// rounded. A conversion can round as it goes. Only the sign of a zero may differ.
+    fn rounded_last(&mut self, value: Value) -> Option<Value> {
+        let [raised, high] = self.operands(value, Op::Binary(Binary::FMin))?;
+        let [rounded, low] = self.operands(raised, Op::Binary(Binary::FMax))?;
+        let [x] = self.operands(rounded, Op::Unary(Unary::Rint))?;
+        let is_whole = |&limit: &Value| self.number(limit).is_some_and(|it| it.fract() == 0.0);
+        [low, high].iter().all(is_whole).then(|| {
+            let raised = self.binary(Binary::FMax, x, low);
+            let clamped = self.binary(Binary::FMin, raised, high);
+            self.unary(Unary::Rint, clamped)
         })
     }
 

@@ -3,7 +3,7 @@
 use crate::compiler::ir::{Binary, Builder, Cast, Op, Scalar, Unary, Value, eval};
 
 impl Builder {
-    fn number(&self, value: Value) -> Option<f64> {
+    pub(super) fn number(&self, value: Value) -> Option<f64> {
         Some(eval::float(self.ty(value).scalar, self.function.bits(value)?))
     }
 

@@ -424,6 +424,16 @@ impl Selector<'_> {
         let is_double = |ty: Type| usize::from(ty.scalar == Scalar::F64);
         let code = match op {
             Cast::HalfToFloat | Cast::FloatToHalf => return self.half_conversion(op, value),
+            Cast::FloatToSigned
+                if from.is_vector()
+                    && from.scalar == Scalar::F32
+                    && let Some([unrounded]) =
+                        self.function.operands(x, Op::Unary(Unary::Rint)) =>
+            {
+                let (code, source) =
+                    (packed([VEX_Vcvtps2dq_xmm_xmmm128; 2], ty), self.read(unrounded));
+                return self.compute_into(result, code, size(ty), &[source]);
+            }
             _ if ty.is_vector() => match (op, from.scalar.bits(), ty.scalar.bits()) {
                 (Cast::Bits, ..) => packed([VEX_Vmovups_xmm_xmmm128; 2], ty),
                 (Cast::ZExt, ..) => packed([VEX_Vpmovzxdq_xmm_xmmm64; 2], ty),

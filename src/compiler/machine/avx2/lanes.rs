@@ -63,6 +63,11 @@ impl Selector<'_> {
                 let args = [self.read(inst.args[1]), self.source(x)];
                 self.compute_into(result, VEX_Vpermps_ymm_ymm_ymmm256, 32, &args);
             }
+            Op::PickBytes => {
+                let code = wide([VEX_Vpshufb_xmm_xmm_xmmm128, VEX_Vpshufb_ymm_ymm_ymmm256], ty);
+                let args = [self.read(x), self.source(inst.args[1])];
+                self.compute_into(result, code, size(ty), &args);
+            }
             Op::MaskBits => {
                 let forms = [
                     [VEX_Vmovmskps_r32_xmm, VEX_Vmovmskps_r32_ymm],

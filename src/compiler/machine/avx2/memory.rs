@@ -159,10 +159,17 @@ impl Selector<'_> {
             let args = [address, self.read(upper), byte(1)];
             return self.emit(VEX_Vextractf128_xmmm128_ymm_imm8, &args);
         }
-        if let (Op::Extract(lane @ 1..4), 4) = (self.function[stored].op, access.bytes(ty)) {
-            let args =
-                [address, Arg::Read(self.register(self.function[stored].args[0]), 16), byte(lane)];
-            return self.emit(VEX_Vextractps_rm32_xmm_imm8, &args);
+        if let Op::Extract(lane @ 0..4) = self.function[stored].op
+            && ty.bytes() == 4
+            && (lane > 0 || access.stored != Stored::Whole)
+        {
+            let (code, place) = match access.bytes(ty) {
+                1 => (VEX_Vpextrb_r32m8_xmm_imm8, 4 * lane),
+                2 => (VEX_Vpextrw_r32m16_xmm_imm8, 2 * lane),
+                _ => (VEX_Vextractps_rm32_xmm_imm8, lane),
+            };
+            let vector = self.register(self.function[stored].args[0]);
+            return self.emit(code, &[address, Arg::Read(vector, 16), byte(place)]);
         }
         self.listing.has_streaming_stores |= access.streaming;
         let (code, bytes) = match (access.bytes(ty), class(ty)) {

@@ -234,6 +234,7 @@ impl Selector<'_> {
             | Op::Insert(_)
             | Op::Shuffle(_)
             | Op::Permute
+            | Op::PickBytes
             | Op::MaskBits
             | Op::Recast => {
                 self.lane_instruction(value);
