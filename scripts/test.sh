@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/common.sh"
 cd "$root"
 
-need_packages binutils clang-15 clinfo g++ gcc libc6-dev libmpfr-dev libopenmpi-dev llvm-spirv-15 \
+need_packages binutils clang-15 clinfo g++ gcc libc6-dev libopenmpi-dev llvm-spirv-15 m4 make \
     ocl-icd-opencl-dev opencl-clhpp-headers openmpi-bin python3-venv qemu-user shellcheck spirv-tools
 if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
     rustup component add clippy rustfmt

@@ -134,7 +134,7 @@ impl Enqueue {
     }
 
     /// The checked wait list.
-    pub fn events(&self) -> Result<SmallVec<[Arc<Event>; 4]>> {
+    pub fn events(&self) -> Result<SmallVec<Arc<Event>, 4>> {
         let events = self.wait_list.list(self.waits, "the wait list").and_then(share_all);
         let events = events.map_err(|error| error!(InvalidEventWaitList, "{}", error.cause))?;
         events.iter().try_for_each(|event| self.queue.context.check_owns(&**event))?;

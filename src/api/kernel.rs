@@ -123,7 +123,7 @@ impl Given<'_> {
     fn bind(&self, kind: ParamKind) -> Result<Bound> {
         match kind {
             ParamKind::Number { size, .. } | ParamKind::Aggregate { size, .. } => {
-                Ok((Argument::Bytes(SmallVec::from_slice(self.bytes(size as usize)?)), None))
+                Ok((Argument::Bytes(SmallVec::from(self.bytes(size as usize)?)), None))
             }
             ParamKind::Pointer(Space::Local) => self.local(),
             ParamKind::Pointer(_) => self.buffer(),

@@ -190,7 +190,7 @@ impl In<c_char> {
 /// The objects behind a list of handles.
 pub fn share_all<T: Object>(
     handles: impl Iterator<Item = Handle<T>>,
-) -> Result<SmallVec<[Arc<T>; 4]>> {
+) -> Result<SmallVec<Arc<T>, 4>> {
     handles.map(Handle::share).collect()
 }
 

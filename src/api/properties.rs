@@ -32,6 +32,6 @@ impl Properties {
 
     pub fn get(&self, name: impl Into<u64>) -> Option<u64> {
         let name = name.into();
-        self.list.chunks_exact(2).find(|pair| pair[0] == name).map(|pair| pair[1])
+        self.list.as_chunks::<2>().0.iter().find(|pair| pair[0] == name).map(|pair| pair[1])
     }
 }

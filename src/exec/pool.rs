@@ -243,7 +243,7 @@ impl<J: Job> Pool<J> {
     }
 
     fn take_seat(&'static self, preferred: usize) -> Option<Runner<J>> {
-        self.free_seats.fetch_update(SeqCst, SeqCst, |free| free.checked_sub(1)).ok()?;
+        self.free_seats.try_update(SeqCst, SeqCst, |free| free.checked_sub(1)).ok()?;
         (0..self.threads()).cycle().skip(preferred).find_map(|index| {
             self.seats[index].try_lock().map(|seat| Runner::new(self, index, seat))
         })

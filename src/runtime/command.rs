@@ -23,7 +23,7 @@ const SHORT_WORK: Duration = Duration::from_micros(20);
 /// A short kernel is timed on this fraction of its pieces first: its arguments may have changed.
 const TRIAL_FRACTION: usize = 8;
 
-pub type Operands = SmallVec<[Arc<Memory>; 4]>;
+pub type Operands = SmallVec<Arc<Memory>, 4>;
 
 pub enum Action {
     /// Only takes its place in the order: a marker, a map, a migration.

@@ -50,7 +50,7 @@ enum Origin {
     Command(Place),
 }
 
-type Dependants = SmallVec<[(Arc<Event>, Edge); 1]>;
+type Dependants = SmallVec<(Arc<Event>, Edge), 1>;
 
 struct Watcher {
     threshold: Status,
@@ -314,7 +314,7 @@ impl Event {
 
 /// Tells `dependants` that one of their dependencies has ended with `status`.
 fn propagate(dependants: Dependants, status: Status, mut runner: Option<&mut Runner<Command>>) {
-    let mut ended = SmallVec::<[_; 2]>::new();
+    let mut ended = SmallVec::<_, 2>::new();
     ended.push((dependants, status));
     while let Some((dependants, status)) = ended.pop() {
         for (event, edge) in dependants {

@@ -38,7 +38,7 @@ pub struct NoFork(());
 impl NoFork {
     pub fn enter() -> Self {
         let join = |activity| (activity < ONE_FORK).then_some(activity + 1);
-        while ACTIVITY.fetch_update(Acquire, Relaxed, join).is_err() {
+        while ACTIVITY.try_update(Acquire, Relaxed, join).is_err() {
             std::thread::sleep(POLL);
         }
         Self(())
@@ -57,7 +57,7 @@ extern "C" fn before() {
         (activity.is_multiple_of(ONE_FORK) || began.elapsed() > PATIENCE)
             .then_some(activity + ONE_FORK)
     };
-    while ACTIVITY.fetch_update(Acquire, Relaxed, claim).is_err() {
+    while ACTIVITY.try_update(Acquire, Relaxed, claim).is_err() {
         std::thread::sleep(POLL);
     }
 }

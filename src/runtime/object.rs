@@ -43,7 +43,7 @@ impl Header {
 
     /// False if the application holds none.
     pub fn take_reference(&self) -> bool {
-        self.references.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1)).is_ok()
+        self.references.try_update(Relaxed, Relaxed, |count| count.checked_sub(1)).is_ok()
     }
 }
 

@@ -224,7 +224,7 @@ impl Drop for OwedCallback {
 impl Order {
     /// The barrier and, with `all`, the commands since, as far as they are not over.
     #[inline]
-    fn unfinished(&mut self, all: bool) -> SmallVec<[Arc<Event>; 2]> {
+    fn unfinished(&mut self, all: bool) -> SmallVec<Arc<Event>, 2> {
         let mut events = SmallVec::new();
         let mut keep =
             |event: &Weak<Event>| pending(event).map(|event| events.push(event)).is_some();

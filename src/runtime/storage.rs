@@ -43,7 +43,7 @@ impl Storage {
     pub fn aligned(size: usize, alignment: usize) -> Result<Self> {
         let limit = global_memory_bytes() as usize;
         let claim = |used: usize| used.checked_add(size).filter(|&total| total <= limit);
-        BYTES_IN_USE.fetch_update(Relaxed, Relaxed, claim).map_err(|used| {
+        BYTES_IN_USE.try_update(Relaxed, Relaxed, claim).map_err(|used| {
             error!(
                 MemObjectAllocationFailure,
                 "cannot allocate {size} bytes: {used} of the device's {limit} are in use"

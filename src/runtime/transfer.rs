@@ -81,7 +81,7 @@ impl Region {
 
 enum Source {
     Region(Region),
-    Pattern(SmallVec<[u8; 16]>),
+    Pattern(SmallVec<u8, 16>),
 }
 
 pub struct Transfer {

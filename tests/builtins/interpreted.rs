@@ -60,9 +60,9 @@ impl Interpreted {
         let args = self.overload.params.iter().map(|param| match *param {
             Ty::Pointer { to, .. } => {
                 outputs.push((POINTEE, Ty::Number(to).lowered(), Some(to.element.bits() / 8)));
-                Lanes::from_slice(&[POINTEE])
+                Lanes::from(&[POINTEE])
             }
-            _ => Lanes::from_slice(given.next().expect("each parameter has an argument")),
+            _ => Lanes::from(*given.next().expect("each parameter has an argument")),
         });
         WorkItem::new(self.caller.clone(), args.collect()).run(self);
         let mut lanes = Vec::new();

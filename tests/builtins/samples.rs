@@ -59,7 +59,7 @@ pub fn edges(element: Element) -> Vec<u64> {
             .collect();
     }
     let infinity = to_bits(element, f64::INFINITY);
-    let least_normal = infinity & infinity.wrapping_neg();
+    let least_normal = infinity.isolate_lowest_one();
     let numbers = [0.25, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 1e10, f64::NAN];
     let magnitudes = [0, 1, least_normal - 1, least_normal, infinity - 1, infinity];
     let magnitudes = magnitudes.into_iter().chain(numbers.map(|number| to_bits(element, number)));

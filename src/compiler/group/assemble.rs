@@ -12,7 +12,6 @@ use crate::compiler::ir::{
 use crate::compiler::ir::{Scalar, Space, Symbol, Type, Value};
 use crate::compiler::opt;
 use crate::compiler::program::{Param, ParamKind};
-use smallvec::smallvec;
 
 const FRAME: Access = Access::new(Space::Constant);
 
@@ -40,7 +39,7 @@ pub fn entry(name: Symbol, rows: &Symbol) -> Function {
         let x_end = b.binary(Binary::MinU, wanted, width);
         b.call(rows, Type::VOID, &[frame, arena, x, x_end, y, z]);
         let next = b.binary(Binary::Add, row_start, x_end);
-        (b.compare(Compare::LtU, next, end), smallvec![next])
+        (b.compare(Compare::LtU, next, end), [next].into())
     });
     b.ret(None);
     b.finish()

@@ -9,7 +9,7 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 /// Places in `Cfg::order`, ascending.
-pub type Waiting = SmallVec<[usize; 4]>;
+pub type Waiting = SmallVec<usize, 4>;
 
 #[derive(Default)]
 pub struct Flow {
@@ -120,7 +120,7 @@ impl Flow {
                 self.steps[position].waiting = waiting.clone();
             }
             let targets = function.successors(block).map(|to| cfg.position(to));
-            let targets: SmallVec<[usize; 2]> = targets.filter(|&to| to > position).collect();
+            let targets: SmallVec<usize, 2> = targets.filter(|&to| to > position).collect();
             let is_divergent = self.steps[position].is_divergent;
             for taken in targets.chunks(if is_divergent { 2 } else { 1 }) {
                 let mut after = waiting.clone();

@@ -17,7 +17,7 @@ pub fn unroll_row_walks(function: &mut Function) -> bool {
     let shapes = Shapes::new(&closed, &cfg, Togetherness::GROUP);
     let mut homes = None;
     loops::apply(function, |function, cfg, of, _| {
-        let blocks = Some(cfg.blocks_of(of)).filter(|_| cfg.is_innermost(of))?;
+        let blocks = cfg.is_innermost(of).then(|| cfg.blocks_of(of))?;
         let walks =
             Walks::new(function, cfg, homes.get_or_insert_with(|| ssa::homes(function, cfg)), of);
         let pace_along_row = |value| {

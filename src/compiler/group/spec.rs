@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 pub struct Spec {
     pub geometry: Geometry,
     /// One for each parameter of the kernel.
-    pub params: SmallVec<[Known; 8]>,
+    pub params: SmallVec<Known, 8>,
     /// Every id and size is below `SMALL_RANGE`.
     pub small_range: bool,
     pub zero_offset: bool,

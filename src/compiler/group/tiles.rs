@@ -15,7 +15,6 @@ use crate::compiler::ir::{
 };
 use crate::compiler::opt::copy::copy_unchanged;
 use crate::compiler::opt::{self, Optimiser};
-use smallvec::smallvec;
 
 pub struct Tiler<'a> {
     pub optimiser: &'a Optimiser<'a>,
@@ -160,6 +159,6 @@ fn for_each_step(
         (ids[d], inner[d]) = (b.binary(Binary::Add, first[d], carried[0]), zero);
         for_each_step(b, ids, inner, steps, visit);
         let next = b.binary_with(Binary::Add, carried[0], step);
-        (b.compare(Compare::LtS, next, spans[d]), smallvec![next])
+        (b.compare(Compare::LtS, next, spans[d]), [next].into())
     });
 }

@@ -19,7 +19,7 @@ entity_impl!(Label, "label");
 #[derive(Default)]
 struct LabelData {
     /// Each edge, as a block and its place in that block's exit.
-    incoming: SmallVec<[(Block, usize); 2]>,
+    incoming: SmallVec<(Block, usize), 2>,
     /// Set once the label heads a loop, for the edges that lead back to it.
     header: Option<Block>,
 }
@@ -107,7 +107,7 @@ impl Builder {
 
     /// Like `emit` for a pure operation, but keeps the form that it is given.
     pub fn emit_unfolded(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        let key = (op, ty, Args::from_slice(args));
+        let key = (op, ty, Args::from(args));
         if let Some(&(value, block)) = self.numbering.get(&key)
             && self.is_dominated_by(block)
         {
@@ -387,7 +387,7 @@ impl Builder {
             return Some(args);
         }
         let block = self.open_after(&incoming)?;
-        let passed: SmallVec<[Args; 2]> =
+        let passed: SmallVec<Args, 2> =
             incoming.iter().map(|&at| std::mem::take(&mut self.edge_at(at).args)).collect();
         let mut values = Args::new();
         for (index, &first) in passed[0].iter().enumerate() {

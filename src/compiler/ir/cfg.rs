@@ -20,7 +20,7 @@ pub struct LoopData {
 
 #[derive(Clone, Default)]
 struct Node {
-    predecessors: SmallVec<[Block; 2]>,
+    predecessors: SmallVec<Block, 2>,
     dominator: Option<Block>,
     /// Numbers on entering and leaving this block in a walk of the dominator tree.
     visit: (u32, u32),
@@ -217,7 +217,7 @@ impl Cfg {
     /// Orders the blocks by a walk of the dominator tree in which whatever follows a loop hangs
     /// from its header, after the loop's own blocks.
     fn gather_loops(&mut self) {
-        let mut children = SecondaryMap::<Block, [SmallVec<[Block; 2]>; 2]>::new();
+        let mut children = SecondaryMap::<Block, [SmallVec<Block, 2>; 2]>::new();
         for &block in &self.order[1..] {
             let parent = self.dominator(block).expect("only the entry has no dominator");
             let stays_in = |outer: Loop| self.loops_around(block).any(|own| own == outer);

@@ -24,7 +24,7 @@ entity_impl!(Slot, "s");
 pub struct SymbolRef(u32);
 entity_impl!(SymbolRef, "n");
 
-pub type Args = SmallVec<[Value; 4]>;
+pub type Args = SmallVec<Value, 4>;
 
 #[derive(Clone, Debug)]
 pub struct Inst {
@@ -117,7 +117,7 @@ impl Place {
 
 impl Edge {
     pub fn new(to: Block, args: &[Value]) -> Self {
-        Self { to, args: Args::from_slice(args) }
+        Self { to, args: Args::from(args) }
     }
 }
 
@@ -208,7 +208,7 @@ impl Function {
     /// Makes an instruction without placing it in a block.
     pub fn add_value(&mut self, op: Op, ty: Type, args: &[Value], line: u32) -> Value {
         let facts = Facts::derive(self, op, ty, args);
-        self.values.push(Inst { op, ty, args: Args::from_slice(args), facts, line })
+        self.values.push(Inst { op, ty, args: Args::from(args), facts, line })
     }
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {

@@ -15,13 +15,13 @@ impl Builder {
     /// The half nearest to a float or double.
     pub fn round_to_half(&mut self, number: Value) -> Value {
         let single =
-            if self.ty(number).scalar == Scalar::F64 { self.to_odd(number) } else { number };
+            if self.ty(number).scalar == Scalar::F64 { self.round_to_odd(number) } else { number };
         self.cast(Cast::FloatToHalf, single, Scalar::I32)
     }
 
     /// A double as the float next to it whose last bit is set, unless it is a float. Rounding that
     /// again gives what rounding once would have.
-    fn to_odd(&mut self, double: Value) -> Value {
+    fn round_to_odd(&mut self, double: Value) -> Value {
         let nearest = self.cast(Cast::FloatToFloat, double, Scalar::F32);
         let back = self.cast(Cast::FloatToFloat, nearest, Scalar::F64);
         let [rounded, exact] = [back, double].map(|number| self.unary(Unary::FAbs, number));

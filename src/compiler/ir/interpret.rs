@@ -4,11 +4,11 @@ use super::{Access, Atomic, Block, Exit, Function, Op, Query, Service, SlotData,
 use super::{Cfg, Collective, Value, eval};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// The bits of each lane.
-pub type Lanes = SmallVec<[u64; 2]>;
+pub type Lanes = SmallVec<u64, 2>;
 
 /// Everything outside the work-item.
 pub trait Environment {
@@ -139,7 +139,7 @@ impl WorkItem {
                 Op::SlotAddress(slot) => {
                     let place = self.slots.entry((frame.function.name.clone(), slot.index()));
                     let allocate = || outside.allocate(frame.function.slots[slot]);
-                    frame.values[value] = smallvec![*place.or_insert_with(allocate)];
+                    frame.values[value] = [*place.or_insert_with(allocate)].into();
                 }
                 _ => frame.values[value] = execute(frame, value, outside),
             }
@@ -185,7 +185,7 @@ pub fn exchange(mut waiting: Vec<(usize, &mut WorkItem)>) -> Vec<usize> {
             (0..).zip(&inst.args).for_each(|(k, &arg)| operands[k][*at] = frame.lane(arg, 0));
         }
         let results = eval::collective(op, inst.ty.scalar, operands);
-        frames.iter_mut().for_each(|(at, frame)| frame.values[value] = smallvec![results[*at]]);
+        frames.iter_mut().for_each(|(at, frame)| frame.values[value] = [results[*at]].into());
     }
     frames.into_iter().map(|(at, _)| at).collect()
 }
@@ -197,7 +197,7 @@ fn execute(frame: &Frame, value: Value, outside: &mut dyn Environment) -> Lanes 
     let each_lane = |compute: &mut dyn FnMut(u8) -> u64| (0..ty.lanes).map(compute).collect();
     match inst.op {
         op if op.is_lanewise() => each_lane(&mut |lane| {
-            let operands: SmallVec<[u64; 3]> =
+            let operands: SmallVec<u64, 3> =
                 args.iter().map(|&arg| frame.lane(arg, lane)).collect();
             let from = frame.function[args[0]].ty.scalar;
             match op {
@@ -207,9 +207,9 @@ fn execute(frame: &Frame, value: Value, outside: &mut dyn Environment) -> Lanes 
         }),
         Op::Splat => each_lane(&mut |_| scalar(0)),
         Op::Build => each_lane(&mut |lane| scalar(lane.into())),
-        Op::Extract(lane) => smallvec![frame.lane(args[0], lane)],
+        Op::Extract(lane) => [frame.lane(args[0], lane)].into(),
         Op::Insert(at) => each_lane(&mut |lane| frame.lane(args[usize::from(lane == at)], lane)),
-        Op::Address(global) => smallvec![outside.address(&frame.function.symbols[global])],
+        Op::Address(global) => [outside.address(&frame.function.symbols[global])].into(),
         Op::Load(access) => each_lane(&mut |lane| {
             let (address, bytes) = lane_place(access, ty, scalar(0), lane);
             access.stored.extend(outside.load(address, bytes))
@@ -233,16 +233,16 @@ fn execute(frame: &Frame, value: Value, outside: &mut dyn Environment) -> Lanes 
                 None if old == scalar(1) => scalar(2),
                 None => old,
             };
-            smallvec![outside.update(scalar(0), ty.bytes(), &change)]
+            [outside.update(scalar(0), ty.bytes(), &change)].into()
         }
         Op::Fence => {
             std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
             Lanes::new()
         }
         Op::Prefetch => Lanes::new(),
-        Op::Query(query, dimension) => smallvec![outside.query(query, dimension.into())],
+        Op::Query(query, dimension) => [outside.query(query, dimension.into())].into(),
         Op::Service(service) => {
-            smallvec![outside.service(service, &(0..args.len()).map(scalar).collect::<Lanes>())]
+            [outside.service(service, &(0..args.len()).map(scalar).collect::<Lanes>())].into()
         }
         op => unreachable!("a front end made {op:?}"),
     }

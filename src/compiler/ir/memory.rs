@@ -1,7 +1,6 @@
 //! Building blocks for values as they lie in memory: narrow lanes, reinterpretation, block copies.
 
 use super::{Access, Args, Binary, Builder, Cast, Compare, Scalar, Space, Stored, Type, Value};
-use smallvec::smallvec;
 
 /// Copies and fills of more pieces than this are loops.
 const MOST_UNROLLED_PIECES: u64 = 64;
@@ -108,7 +107,7 @@ impl Builder {
         self.repeat(&[start], |builder, carried| {
             visit(builder, carried[0], stored);
             let next = builder.binary_with(Binary::Add, carried[0], step as i64);
-            (builder.compare_with(Compare::LtS, next, size as i64), smallvec![next])
+            (builder.compare_with(Compare::LtS, next, size as i64), [next].into())
         });
     }
 }

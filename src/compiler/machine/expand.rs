@@ -8,7 +8,6 @@ use crate::compiler::ir::{Space, Type, Unary, Value};
 use crate::compiler::opt::copy::replace;
 use crate::compiler::target::Vectors;
 use Binary::*;
-use smallvec::smallvec;
 
 fn needs_expanding(
     function: &Function,
@@ -161,11 +160,8 @@ fn atomic(b: &mut Builder, op: Atomic, space: Space, args: &[Value]) -> Value {
         // An update that changes nothing need not take the cache line from other cores.
         let changes = b.compare(Compare::Ne, new, seen[0]);
         let exchange = |b: &mut Builder| {
-            smallvec![b.emit(
-                Op::Atomic(Atomic::CompareExchange, space),
-                ty,
-                &[pointer, seen[0], new]
-            )]
+            [b.emit(Op::Atomic(Atomic::CompareExchange, space), ty, &[pointer, seen[0], new])]
+                .into()
         };
         let found = b.if_else(changes, exchange, |_| seen.into());
         (b.compare(Compare::Ne, found[0], seen[0]), found)

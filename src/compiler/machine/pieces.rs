@@ -35,18 +35,15 @@ impl Registers {
     /// A vector of `lanes` lanes, of which each source holds `each`.
     pub fn join(self, b: &mut Builder, sources: &[Value], each: u8, lanes: u8) -> Args {
         let (held, each) = (usize::from(b.ty(sources[0]).lanes), usize::from(each));
-        let picks: SmallVec<[usize; 16]> =
+        let picks: SmallVec<usize, 16> =
             (0..lanes.into()).map(|lane: usize| lane / each * held + lane % each).collect();
         self.pick(b, sources, &picks)
     }
 
     /// One register with `count` lanes, from `start` on, at its bottom.
     pub fn slice(self, b: &mut Builder, sources: &[Value], start: usize, count: u8) -> Value {
-        self.pick(
-            b,
-            sources,
-            &(start..start + usize::from(count)).collect::<SmallVec<[usize; 8]>>(),
-        )[0]
+        self.pick(b, sources, &(start..start + usize::from(count)).collect::<SmallVec<usize, 8>>())
+            [0]
     }
 
     /// A cast between lanes of different sizes.
@@ -80,7 +77,7 @@ impl Registers {
             Type::BOOL => {
                 let [on, off] = [-1, 0].map(|bits| b.int(wanted.element(), bits));
                 let lane = b.select(mask[0], on, off);
-                Args::from_elem(b.splat(lane, self.piece(wanted).lanes), self.count(wanted))
+                smallvec::from_elem(b.splat(lane, self.piece(wanted).lanes), self.count(wanted))
             }
             ty if ty.scalar == wanted.scalar => mask.into(),
             ty => self.convert(
@@ -116,7 +113,7 @@ fn pick_one(b: &mut Builder, sources: &[Value], picks: &[usize], lanes: u8) -> V
     // Padding continues from the last pick, which makes the cheapest shuffles.
     let last = picks[picks.len() - 1];
     let padding = (1..).map(|step| last - last % held + (last + step) % held);
-    let picks: SmallVec<[usize; 8]> =
+    let picks: SmallVec<usize, 8> =
         picks.iter().copied().chain(padding).take(lanes.into()).collect();
     let first = sources[picks[0] / held];
     let second = picks
@@ -128,7 +125,7 @@ fn pick_one(b: &mut Builder, sources: &[Value], picks: &[usize], lanes: u8) -> V
         let at = [first, second].iter().position(|&source| source == sources[pick / held])?;
         Some((at * held + pick % held) as u8)
     };
-    match picks.iter().map(within_pair).collect::<Option<SmallVec<[u8; 8]>>>() {
+    match picks.iter().map(within_pair).collect::<Option<SmallVec<u8, 8>>>() {
         Some(picks) => b.shuffle(first, second, &picks),
         None => {
             let lanes: Args = picks

@@ -86,7 +86,7 @@ impl Scheduler {
     }
 
     /// For each instruction, the places of those that must come before it.
-    fn dependences(&mut self, function: &Function, block: Block) -> Vec<SmallVec<[usize; 4]>> {
+    fn dependences(&mut self, function: &Function, block: Block) -> Vec<SmallVec<usize, 4>> {
         // For private, local and other memory: the last write, and the reads since.
         let mut histories: [(Option<usize>, Vec<usize>); 3] = Default::default();
         let depend = |(at, &value): (usize, &Value)| {
@@ -94,7 +94,7 @@ impl Scheduler {
             let inst = &function[value];
             let is_here =
                 |&&arg: &&Value| self.homes[arg] == Some(block) && function[arg].op != Op::Param;
-            let mut before: SmallVec<[usize; 4]> =
+            let mut before: SmallVec<usize, 4> =
                 inst.args.iter().filter(is_here).map(|&arg| self.places[arg]).collect();
             let touched = match inst.op {
                 Op::Load(access) | Op::Store(access) | Op::Gather(access, _) => {

@@ -9,7 +9,6 @@ use crate::compiler::ir::{Stored, Type, Value};
 use crate::compiler::opt::copy::{Rewrite, rewrite};
 use crate::compiler::target::Vectors;
 use Binary::*;
-use smallvec::smallvec;
 
 pub fn split(function: &Function, vectors: Vectors) -> Function {
     rewrite(function, &Cfg::new(function), &mut Registers(vectors))
@@ -41,7 +40,7 @@ impl Rewrite for Registers {
             return None;
         }
         let is_mask = ty.scalar == Scalar::Bool;
-        let repeated = |value: Value| Args::from_elem(value, self.count(ty));
+        let repeated = |value: Value| smallvec::from_elem(value, self.count(ty));
         Some(match inst.op {
             Op::Const(1) if is_mask => repeated(b.int(piece, -1)),
             Op::Const(_) | Op::Undef => repeated(b.emit(inst.op, piece, &[])),
@@ -63,7 +62,7 @@ impl Rewrite for Registers {
                 let per_half = (16 / b.ty(args[0][0]).scalar.bytes()).min(held.into()) as u8;
                 let half = self.slice(b, &args[0], (lane - lane % per_half).into(), per_half);
                 let lane = b.extract(half, lane % per_half);
-                smallvec![if is_mask { b.compare_with(Compare::Ne, lane, 0) } else { lane }]
+                [if is_mask { b.compare_with(Compare::Ne, lane, 0) } else { lane }].into()
             }
             Op::Insert(lane) => {
                 let (mut pieces, held) = (args[0].clone(), b.ty(args[0][0]));
@@ -80,7 +79,7 @@ impl Rewrite for Registers {
                 let picks: Vec<usize> = picks[..ty.lanes.into()].iter().map(number).collect();
                 self.pick(b, &[&args[0][..], &args[1][..]].concat(), &picks)
             }
-            Op::MaskBits => smallvec![mask_bits(b, &args[0])],
+            Op::MaskBits => [mask_bits(b, &args[0])].into(),
             Op::Load(access) | Op::Store(access) => {
                 let place = from.place(value).expect("it is an access");
                 let stored = ty.is_void().then(|| &args[1][..]);

@@ -6,7 +6,7 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 /// The edges into each block, as their source and their place in its exit.
-type Incoming = SecondaryMap<Block, SmallVec<[(Block, usize); 2]>>;
+type Incoming = SecondaryMap<Block, SmallVec<(Block, usize), 2>>;
 
 /// Values that stand for others.
 #[derive(Default)]

@@ -4,7 +4,7 @@
 use crate::compiler::ir::{Args, Block, Builder, Cfg, Exit, Function, Label, Loop, Op, Slot};
 use crate::compiler::ir::{Type, Value};
 use cranelift_entity::SecondaryMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// How to copy one loop. All but `Keep` need closed loops (see `close_loops`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +56,7 @@ pub struct Replace<F>(pub F);
 impl<F: FnMut(&mut Builder, Value, &[Value]) -> Option<Value>> Rewrite for Replace<F> {
     fn inst(&mut self, b: &mut Builder, _: &Function, value: Value, args: &[Args]) -> Option<Args> {
         let args: Args = args.iter().map(|pieces| pieces[0]).collect();
-        self.0(b, value, &args).map(|result| smallvec![result])
+        self.0(b, value, &args).map(|result| [result].into())
     }
 }
 
@@ -232,8 +232,8 @@ impl Copier<'_> {
     }
 
     /// The values that edges to a block define.
-    fn carried(&self, block: Block) -> SmallVec<[Value; 8]> {
-        let mut carried: SmallVec<_> = self.from[block].params.as_slice().into();
+    fn carried(&self, block: Block) -> SmallVec<Value, 8> {
+        let mut carried: SmallVec<_, 8> = self.from[block].params.as_slice().into();
         if let Some(header) = self.rotated[block] {
             let values = self.from[header].params.iter().chain(&self.from[header].insts);
             carried.extend(values.copied().filter(|&value| !self.from[value].ty.is_void()));
@@ -254,7 +254,7 @@ impl Copier<'_> {
             debug_assert!(self.from[value].op.is_constant(), "{value} in {}", self.from);
             self.pieces[value] = self.translate(value, &[]);
         }
-        Args::from_slice(&self.pieces[value])
+        self.pieces[value].clone()
     }
 
     fn translate(&mut self, value: Value, args: &[Args]) -> Args {
@@ -270,7 +270,7 @@ impl Copier<'_> {
             op => self.b.import(self.from, op),
         };
         let args: Args = args.iter().map(|pieces| pieces[0]).collect();
-        smallvec![self.b.emit(op, inst.ty, &args)]
+        [self.b.emit(op, inst.ty, &args)].into()
     }
 
     fn body(&mut self, block: Block) {
@@ -280,7 +280,7 @@ impl Copier<'_> {
         }
         for &value in &data.insts {
             let inst = &self.from[value];
-            let args: SmallVec<[Args; 3]> = inst.args.iter().map(|&arg| self.get(arg)).collect();
+            let args: SmallVec<Args, 3> = inst.args.iter().map(|&arg| self.get(arg)).collect();
             self.b.line = if self.call_line != 0 { self.call_line } else { inst.line };
             self.pieces[value] = self.translate(value, &args);
         }

@@ -15,7 +15,7 @@ const MOST_TERMS: usize = 8;
 /// A sum of multiples of values, with wrapping arithmetic.
 #[derive(Default)]
 pub struct Sum {
-    pub terms: SmallVec<[(Value, i64); 4]>,
+    pub terms: SmallVec<(Value, i64), 4>,
     pub constant: i64,
 }
 
@@ -99,7 +99,7 @@ pub fn narrow_indices(
         let is_atomic = matches!(function[value].op, Op::Atomic(..));
         let pointer = place.or(is_atomic.then(|| function[value].args[0]));
         pointer.filter(|&pointer| is_small(pointer))?;
-        let mut args: SmallVec<[Value; 3]> = args.into();
+        let mut args: SmallVec<Value, 3> = args.into();
         args[0] = normalise(b, args[0], &depths);
         Some(b.emit(function[value].op, function[value].ty, &args))
     };

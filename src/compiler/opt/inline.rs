@@ -6,7 +6,6 @@ use super::library::Library;
 use crate::compiler::ir::{Access, Args, Builder, Function, Inlining, Op, Query, Space, Symbol};
 use crate::compiler::ir::{Service, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::smallvec;
 
 /// A kernel larger than this, once inlined, keeps its most repeated functions as calls.
 const INLINED_SIZE_AIM: u64 = 24_000;
@@ -215,7 +214,7 @@ impl Rewrite for Inliner<'_> {
         let ty = from[value].ty;
         let name = match from[value].op {
             Op::Query(query, dimension) => {
-                return Some(smallvec![(self.query)(b, query, dimension.into())]);
+                return Some([(self.query)(b, query, dimension.into())].into());
             }
             Op::Call(callee) => &from.symbols[callee],
             _ => return None,
@@ -229,12 +228,12 @@ impl Rewrite for Inliner<'_> {
         }
         let mut components: Args = args.iter().flat_map(|&arg| b.lanes(arg)).collect();
         if !ty.is_vector() {
-            return Some(smallvec![b.call(name, ty, &components)]);
+            return Some([b.call(name, ty, &components)].into());
         }
         let slot = b.add_slot(ty.bytes().into(), 8);
         let pointer = b.slot_address(slot);
         components.push(pointer);
         b.call(name, Type::VOID, &components);
-        Some(smallvec![b.load(ty, RESULT, pointer)])
+        Some([b.load(ty, RESULT, pointer)].into())
     }
 }

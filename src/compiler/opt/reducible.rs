@@ -51,10 +51,10 @@ fn add_dispatcher(function: &mut Function, cfg: &Cfg, entries: &[Block]) {
         let mut exit = std::mem::take(&mut function[block].exit);
         for edge in exit.edges_mut() {
             let Some(index) = entries.iter().position(|&entry| entry == edge.to) else { continue };
-            let mut args = Args::from_elem(function.constant(Type::I32, index as u64), 1);
+            let mut args = smallvec::from_elem(function.constant(Type::I32, index as u64), 1);
             for (other, params) in forwarded.iter().enumerate() {
                 match other == index {
-                    true => args.extend_from_slice(&edge.args),
+                    true => args.extend(&edge.args),
                     false => args.extend(params.iter().map(|&p| function.undef(function[p].ty))),
                 }
             }

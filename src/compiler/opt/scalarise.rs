@@ -2,7 +2,6 @@
 
 use super::copy::{Rewrite, copy_into};
 use crate::compiler::ir::{Args, Builder, Cfg, Function, Op, Type, Value};
-use smallvec::smallvec;
 
 struct Components;
 
@@ -39,9 +38,9 @@ impl Rewrite for Components {
             b.offset(args[0][0], lane as i64 * i64::from(place.access.bytes(place.ty.element())))
         };
         Some(match op {
-            Op::Splat => smallvec![args[0][0]; ty.lanes.into()],
+            Op::Splat => smallvec::from_elem(args[0][0], ty.lanes.into()),
             Op::Build => args.iter().map(|pieces| pieces[0]).collect(),
-            Op::Extract(lane) => smallvec![args[0][usize::from(lane)]],
+            Op::Extract(lane) => [args[0][usize::from(lane)]].into(),
             Op::Insert(at) => lanes
                 .map(|lane| if lane == at.into() { args[1][0] } else { args[0][lane] })
                 .collect(),

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 pub struct Ssa<'a> {
     cfg: &'a Cfg,
-    frontiers: SecondaryMap<Block, SmallVec<[Block; 2]>>,
+    frontiers: SecondaryMap<Block, SmallVec<Block, 2>>,
 }
 
 /// One variable. It gets a block parameter only where a read needs one.
@@ -22,7 +22,7 @@ pub struct Variable<'a> {
 
 impl<'a> Ssa<'a> {
     pub fn new(cfg: &'a Cfg) -> Self {
-        let mut frontiers = SecondaryMap::<Block, SmallVec<[Block; 2]>>::new();
+        let mut frontiers = SecondaryMap::<Block, SmallVec<Block, 2>>::new();
         for &block in &cfg.order {
             for &from in cfg.predecessors(block) {
                 let mut runner = Some(from);
@@ -73,7 +73,7 @@ impl Variable<'_> {
     }
 
     fn find(&mut self, function: &mut Function, start: Block, unfilled: &mut Vec<Block>) -> Value {
-        let mut path = SmallVec::<[Block; 8]>::new();
+        let mut path = SmallVec::<Block, 8>::new();
         let mut block = start;
         let value = loop {
             if let Some(&known) = self.at_entry.get(&block) {

@@ -11,7 +11,7 @@ pub struct Walk {
     pub base: Value,
     pub shift: i64,
     pub fixed: Sum,
-    pub moving: SmallVec<[Term; 2]>,
+    pub moving: SmallVec<Term, 2>,
     /// No sum of the terms can overflow.
     pub is_exact: bool,
 }

@@ -64,7 +64,7 @@ pub fn write(program: &Program) -> Vec<u8> {
     let kind =
         KINDS.iter().position(|&kind| kind == program.kind).expect("every kind is listed") as u8;
     let contents = Contents { kind, units: units.collect(), short_cuts: Vec::new() };
-    let body = postcard::to_stdvec(&contents).expect("it is plain data");
+    let body = postcard::to_vec(&contents).expect("it is plain data");
     [&MAGIC[..], &FORMAT.to_le_bytes(), blake3::hash(&body).as_bytes(), &body].concat()
 }
 

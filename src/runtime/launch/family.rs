@@ -54,7 +54,7 @@ pub struct Run {
 }
 
 fn general_spec(arguments: &[Argument], range: &NdRange, geometry: Geometry) -> Spec {
-    let mut buffers = SmallVec::<[Range<usize>; 8]>::new();
+    let mut buffers = SmallVec::<Range<usize>, 8>::new();
     let [mut small_buffers, mut disjoint_buffers, mut slack_buffers] = [true; 3];
     let mut known = |argument: &Argument| {
         match *argument {

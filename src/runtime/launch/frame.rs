@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 /// A frame with a struct has as many to spare, which is more than loads need as slack.
 const INLINE_WORDS: usize = 24;
 
-type Words = SmallVec<[u64; INLINE_WORDS]>;
+type Words = SmallVec<u64, INLINE_WORDS>;
 
 pub struct Frame {
     /// Kernels can see the address of a struct, so a frame with one is aligned, on the heap.
@@ -20,7 +20,7 @@ pub struct Frame {
 impl Frame {
     fn empty(layout: &FrameLayout) -> Self {
         let slack = if layout.has_aggregates { FRAME_ALIGNMENT / 8 + INLINE_WORDS } else { 0 };
-        let words = Words::from_elem(0, layout.size / 8 + slack);
+        let words = smallvec::from_elem(0, layout.size / 8 + slack);
         let start = if slack > 0 { words.as_ptr().align_offset(FRAME_ALIGNMENT) } else { 0 };
         Self { words, start, local_bytes: 0 }
     }

@@ -169,11 +169,11 @@ impl Group<'_> {
                         })
                         .collect()
                 }
-                ParamKind::Aggregate { .. } => Lanes::from_elem(address, 1),
+                ParamKind::Aggregate { .. } => smallvec::from_elem(address, 1),
                 ParamKind::Pointer(Space::Local) => {
-                    Lanes::from_elem(local_arrays + frame.get(offset), 1)
+                    smallvec::from_elem(local_arrays + frame.get(offset), 1)
                 }
-                _ => Lanes::from_elem(frame.get(offset), 1),
+                _ => smallvec::from_elem(frame.get(offset), 1),
             }
         };
         params.map(read).collect()

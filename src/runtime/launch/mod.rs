@@ -45,7 +45,7 @@ const COMPILER_STACK: usize = 1 << 20;
 #[derive(Clone, Debug)]
 pub enum Argument {
     /// A scalar, vector, struct or union, of exactly its parameter's size.
-    Bytes(SmallVec<[u8; 16]>),
+    Bytes(SmallVec<u8, 16>),
     /// A buffer, or null with a size of zero.
     Buffer { address: usize, size: usize },
     /// A pointer into shared virtual memory.

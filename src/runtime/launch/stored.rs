@@ -107,5 +107,5 @@ fn store(cache: &Cache, key: &Hash, attempt: &Attempt, variables: &[(Symbol, u64
             Entry::Done { form, variables, code }
         }
     };
-    cache.write(key, &postcard::to_stdvec(&entry).expect("it is plain data"));
+    cache.write(key, &postcard::to_vec(&entry).expect("it is plain data"));
 }

@@ -34,7 +34,7 @@ const TRIAL_NANOS: u64 = 3_000_000;
 const STREAMING_BYTES: usize = 24 << 20;
 
 /// Words of the frame that a variant takes as constants: each one's offset and value.
-type Constants = SmallVec<[(usize, u64); 8]>;
+type Constants = SmallVec<(usize, u64), 8>;
 
 /// A change to a plan, or nothing where it would make no difference.
 type Variation = fn(Plan, &Decisions) -> Option<Plan>;
@@ -209,7 +209,7 @@ impl Tuner {
             all_constants(&family.source, frame)
         });
         if !fits(constants, frame) {
-            constants.retain(|&mut (offset, value)| frame.get(offset) == value);
+            constants.retain(|&(offset, value)| frame.get(offset) == value);
             let was_idle = state.challenger.is_some() || !self.is_searching.load(Relaxed);
             (state.champion, state.challenger, state.next_variation) = (None, None, 0);
             self.is_searching.store(true, Relaxed);

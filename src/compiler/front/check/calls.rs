@@ -225,7 +225,7 @@ impl Checker<'_, '_> {
             }
         };
         let [(set_a, a), (set_b, b)] = [self.temporary(args[0])?, self.temporary(args[1])?];
-        let mut parts = SmallVec::<[ExprId; 16]>::new();
+        let mut parts = SmallVec::<ExprId, 16>::new();
         for &index in &args[2..] {
             let (lane, lanes) =
                 (self.integer_constant(index, "a shuffle's index")?.max(0), ty.lanes().into());

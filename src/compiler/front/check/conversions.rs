@@ -261,7 +261,7 @@ impl Checker<'_, '_> {
         if let [only] = *parts {
             return self.cast(only, ty, pos);
         }
-        let mut values = SmallVec::<[ExprId; 16]>::new();
+        let mut values = SmallVec::<ExprId, 16>::new();
         for &part in parts {
             let wanted =
                 ty.element().map_or(ty, |element| Type::vector(element, self.ty(part).lanes()));

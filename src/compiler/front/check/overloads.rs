@@ -28,7 +28,7 @@ pub enum Target {
     Builtin(BuiltinId),
 }
 
-pub type Params = SmallVec<[Type; 4]>;
+pub type Params = SmallVec<Type, 4>;
 
 #[derive(Clone, Copy)]
 enum Candidate {
@@ -36,7 +36,7 @@ enum Candidate {
     Form(usize),
 }
 
-type Fits = SmallVec<[Fit; 8]>;
+type Fits = SmallVec<Fit, 8>;
 
 impl Checker<'_, '_> {
     fn mode(&self) -> Mode {
@@ -121,7 +121,7 @@ impl Checker<'_, '_> {
             ))
         });
         let (params, result) =
-            (SmallVec::<[Ty; 4]>::from(&form.overload.params[..]), form.overload.result);
+            (SmallVec::<Ty, 4>::from(&form.overload.params[..]), form.overload.result);
         let params =
             params.iter().zip(args).map(|(&param, &arg)| self.type_of(param, Some(arg))).collect();
         (Target::Builtin(id), params, self.type_of(result, None))

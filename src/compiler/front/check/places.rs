@@ -9,7 +9,7 @@ use crate::compiler::front::tree::{Expr, ExprId, ExprKind, Picks};
 use crate::compiler::front::types::{Qualified, Type};
 use smallvec::SmallVec;
 
-type Lanes = SmallVec<[u8; 16]>;
+type Lanes = SmallVec<u8, 16>;
 
 impl Checker<'_, '_> {
     pub fn deref(&mut self, expr: ExprId, pos: Pos) -> Result<ExprId> {

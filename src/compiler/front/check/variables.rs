@@ -238,7 +238,7 @@ impl Checker<'_, '_> {
         let lanes = lanes
             .iter()
             .map(|lane| Some(self.add(ExprKind::Const(lane.number()?), ty.lane(), pos)));
-        match lanes.collect::<Option<SmallVec<[ExprId; 4]>>>()?[..] {
+        match lanes.collect::<Option<SmallVec<ExprId, 4>>>()?[..] {
             [only] => Some(only),
             ref lanes => {
                 let lanes = self.list(lanes);

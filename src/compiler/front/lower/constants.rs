@@ -7,7 +7,7 @@ use crate::compiler::front::limits::MAX_INSTRUCTIONS;
 use crate::compiler::front::tree::{ExprId, ExprKind, Initializer, Storage, Tree};
 use crate::compiler::ir::{Builder, Global, Inst, Op, Relocation, SymbolRef, Type, Value, eval};
 use cranelift_entity::PrimaryMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
 /// A number, or an offset from the address of a variable.
@@ -27,7 +27,7 @@ impl Lane {
     }
 }
 
-type Lanes = SmallVec<[Lane; 1]>;
+type Lanes = SmallVec<Lane, 1>;
 
 pub struct Evaluator<'a> {
     lowering: Lowering<'a>,
@@ -46,7 +46,7 @@ impl<'a> Evaluator<'a> {
     /// The lanes of a number, vector or pointer. After a failure, the evaluator is spent.
     pub fn evaluate(&mut self, expr: ExprId) -> Option<Lanes> {
         if let ExprKind::Const(bits) = self.lowering.tree[expr].kind {
-            return Some(smallvec![Lane::plain(bits)]);
+            return Some([Lane::plain(bits)].into());
         }
         let value = self.lowering.value(expr);
         let function = &self.lowering.builder.function;
@@ -79,7 +79,7 @@ impl<'a> Evaluator<'a> {
             Op::Extract(picked) => arg(0, picked),
             Op::Insert(replaced) => arg((lane == replaced).into(), lane),
             op if op.is_lanewise() && op != Op::Mad => {
-                let args: Option<SmallVec<[u64; 3]>> =
+                let args: Option<SmallVec<u64, 3>> =
                     (0..inst.args.len()).map(|index| arg(index, lane)?.number()).collect();
                 let from = self.lowering.builder.ty(inst.args[0]).scalar;
                 Some(Lane::plain(eval::lane(op, from, inst.ty.scalar, &args?)))

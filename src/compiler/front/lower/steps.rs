@@ -111,7 +111,7 @@ impl Lowering<'_> {
                 Some(address) => {
                     self.store_value(Place::private(address, self.tree.types.align(ty)), expr)
                 }
-                None => returned = Some(self.value(expr)).filter(|_| ty.ty != Type::Void),
+                None => returned = (ty.ty != Type::Void).then_some(self.value(expr)),
             }
         }
         self.builder.ret(returned);

@@ -5,7 +5,6 @@ use crate::compiler::builtins::Element;
 use crate::compiler::front::tree::{Arithmetic, Comparison, Expr, ExprId, ExprKind};
 use crate::compiler::front::types::Type;
 use crate::compiler::ir::{self, Args, Binary, Compare, HALF_SIGN, Op, Unary, Value, eval};
-use smallvec::smallvec;
 
 impl Lowering<'_> {
     /// A struct gives its address, and `void` a value that means nothing.
@@ -219,7 +218,7 @@ impl Lowering<'_> {
                 (comparison, self.tree[left].ty.ty, self.operands(left, right))
             }
             ExprKind::And(..) | ExprKind::Or(..) => {
-                return self.either(id, |this, holds| smallvec![this.builder.boolean(holds)])[0];
+                return self.either(id, |this, holds| [this.builder.boolean(holds)].into())[0];
             }
             _ => {
                 let ty = self.tree[id].ty.ty;
@@ -263,7 +262,7 @@ impl Lowering<'_> {
         let is_void = self.tree[then].ty.ty == Type::Void;
         self.either(condition, |this, holds| {
             let value = this.value(if holds { then } else { otherwise });
-            smallvec![if is_void { this.builder.undef(ir::Type::I32) } else { value }]
+            [if is_void { this.builder.undef(ir::Type::I32) } else { value }].into()
         })[0]
     }
 

@@ -37,7 +37,7 @@ enum Derivation {
 }
 
 /// From the name outward.
-type Derivations = SmallVec<[Derivation; 2]>;
+type Derivations = SmallVec<Derivation, 2>;
 
 impl Parser<'_, '_> {
     /// Reads a declarator, with or without a name.
@@ -124,7 +124,7 @@ impl Parser<'_, '_> {
 
     /// `('*' qualifiers)* (name | '(' declarator ')')? ('[' size? ']' | '(' parameters ')')*`
     fn derivations(&mut self, declared: &mut Declared, found: &mut Derivations) -> Result<()> {
-        let mut pointers = SmallVec::<[Qualifiers; 2]>::new();
+        let mut pointers = SmallVec::<Qualifiers, 2>::new();
         self.attributes(&mut declared.attributes)?;
         while self.eat(Kind::Star) {
             pointers.push(self.qualifiers(&mut declared.attributes)?);

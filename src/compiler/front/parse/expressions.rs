@@ -194,7 +194,7 @@ impl Parser<'_, '_> {
     }
 
     /// `'(' (assignment (',' assignment)*)? ')'`
-    fn arguments(&mut self) -> Result<SmallVec<[ExprId; 8]>> {
+    fn arguments(&mut self) -> Result<SmallVec<ExprId, 8>> {
         self.bracketed(|this| {
             let mut args = SmallVec::new();
             while args.is_empty() && this.kind() != Kind::CloseParen || this.eat(Kind::Comma) {

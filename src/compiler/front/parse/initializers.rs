@@ -6,7 +6,7 @@ use crate::compiler::front::source::Pos;
 use crate::compiler::front::token::Kind;
 use crate::compiler::front::tree::{ExprId, ExprKind, Initializer};
 use crate::compiler::front::types::Type;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 #[derive(Clone, Copy)]
 struct Object {
@@ -15,7 +15,7 @@ struct Object {
 }
 
 /// The part that comes next: for the braced aggregate and each one entered since, an index in it.
-type Path = SmallVec<[(Object, u64); 4]>;
+type Path = SmallVec<(Object, u64), 4>;
 
 impl Parser<'_, '_> {
     /// Also gives the type, with an array's missing length filled in.
@@ -137,7 +137,7 @@ impl Parser<'_, '_> {
     /// What is between the braces of an array or record.
     fn parts(&mut self, whole: Object, found: &mut Initializer) -> Result<u64> {
         self.restart(whole, found);
-        let mut path: Path = smallvec![(whole, 0)];
+        let mut path: Path = [(whole, 0)].into();
         let mut length = 0;
         while self.kind() != Kind::CloseBrace {
             if matches!(self.kind(), Kind::Dot | Kind::OpenBracket) {

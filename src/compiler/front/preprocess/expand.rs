@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 struct Arguments {
     tokens: Vec<Token>,
     /// Where each argument ends.
-    ends: SmallVec<[usize; 8]>,
+    ends: SmallVec<usize, 8>,
 }
 
 impl Arguments {
@@ -175,8 +175,8 @@ impl Preprocessor<'_, '_> {
     fn substitute(&mut self, used: &Macro, arguments: &Arguments, pos: Pos) -> Result<Vec<Token>> {
         self.spend(used.body.len() + 1, pos)?;
         let mut out: Vec<Token> = Vec::with_capacity(used.body.len() + arguments.tokens.len());
-        let mut expanded: SmallVec<[Option<Vec<Token>>; 4]> =
-            smallvec::smallvec![None; arguments.ends.len()];
+        let mut expanded: SmallVec<Option<Vec<Token>>, 4> =
+            smallvec::from_elem(None, arguments.ends.len());
         let rest = used.is_variadic.then(|| arguments.ends.len() - 1);
         // The piece before ends in `##`, and whether it or those pasted to it gave any token.
         let (mut pasting, mut has_left) = (false, false);

@@ -12,7 +12,6 @@ use crate::compiler::ir::{
     Access, Args, Binary, Builder, Cast, Compare, Op, Space, Stored, Type, Value,
 };
 use crate::compiler::target::Vectors;
-use smallvec::smallvec;
 
 /// One part's share of an access.
 #[derive(Clone, Copy)]
@@ -235,7 +234,7 @@ impl Widener<'_> {
             && bundle.count == 1
             && is_contiguous;
         if has_masked_form && is_load && !self.is_full(task.mask) {
-            return smallvec![self.b.emit(Op::Load(bundle.access), ty, &[start, task.mask])];
+            return [self.b.emit(Op::Load(bundle.access), ty, &[start, task.mask])].into();
         }
         let all = self.all(task.mask);
         self.if_else(all, |this, all| match all {
@@ -295,7 +294,7 @@ impl Widener<'_> {
             if task.stored.is_empty()
                 && let Some(loaded) = self.load_through_windows(task, at)
             {
-                return smallvec![loaded];
+                return [loaded].into();
             }
         }
         self.transposed(task, if is_whole { run } else { 1 }, &mut |b, lane| {

@@ -6,7 +6,7 @@ use crate::compiler::ir::{Access, Block, Function, Op, Place, Scalar, Stored, Ty
 use crate::compiler::opt::alias::{Objects, Write, write_of};
 use crate::compiler::target::Vectors;
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// How far apart in a block the members may stand.
 const WINDOW: usize = 384;
@@ -21,7 +21,7 @@ pub struct Bundle {
     /// A store of three bytes or three words, which are likely to follow those of the lane before.
     pub is_ragged: bool,
     /// Each load or store, and its offset within the bundle.
-    pub members: SmallVec<[(Value, u32); 4]>,
+    pub members: SmallVec<(Value, u32), 4>,
 }
 
 impl Bundle {
@@ -35,7 +35,7 @@ impl Bundle {
             element: ty,
             count: 1,
             is_ragged: false,
-            members: smallvec![(value, 0)],
+            members: [(value, 0)].into(),
         }
     }
 

@@ -7,7 +7,6 @@ use crate::compiler::ir::{
     Access, Args, Atomic, Binary, Builder, Cast, Compare, Op, Scalar, Slot, Space,
 };
 use crate::compiler::ir::{Type, Unary, Value};
-use smallvec::smallvec;
 
 /// Volatile, so that no later pass turns the slot back into a value.
 const SPILLED: Access = Access { volatile: true, ..Access::new(Space::Private) };
@@ -111,7 +110,7 @@ impl Widener<'_> {
                 visit(b, lane);
                 let below = b.binary_with(Binary::Add, left[0], -1);
                 let rest = b.binary(Binary::And, left[0], below);
-                (b.compare_with(Compare::Ne, rest, 0), smallvec![rest])
+                (b.compare_with(Compare::Ne, rest, 0), [rest].into())
             };
             b.if_else(any, |b| b.repeat(&[bits], step).drain(..0).collect(), |_| Args::new());
         }
@@ -146,7 +145,7 @@ impl Widener<'_> {
                 &mut |b, operands| {
                     let mut operands: Args = operands.into();
                     addresses.iter().for_each(|at| operands[0] = at.address(b, operands[0]));
-                    smallvec![b.emit(op, inst.ty, &operands)]
+                    [b.emit(op, inst.ty, &operands)].into()
                 },
             );
             made.first().copied().unwrap_or(mask)
@@ -186,8 +185,8 @@ impl Widener<'_> {
             let mask = self.mask(depends, leader);
             let any = self.any(mask);
             let old = self.if_else(any, |this, any| match any {
-                true => smallvec![this.b.emit(Op::Atomic(atomic, space), ty, &[address, total])],
-                false => smallvec![this.b.undef(ty)],
+                true => [this.b.emit(Op::Atomic(atomic, space), ty, &[address, total])].into(),
+                false => [this.b.undef(ty)].into(),
             });
             let (old, before) =
                 (self.b.splat(old[0], lanes), shifted(self.b, prefixes, neutral, 1));

@@ -9,7 +9,7 @@ const DEEPEST: u32 = 12;
 /// Keeps sums of distances far from overflowing.
 const LARGEST_DISTANCE: u64 = 1 << 27;
 
-pub type Distances = SmallVec<[i64; 8]>;
+pub type Distances = SmallVec<i64, 8>;
 
 /// Lane `k` is `base + distances[k]`.
 #[derive(Clone)]
@@ -107,7 +107,7 @@ impl Widener<'_> {
             (Op::Binary(And | Or | Xor), _) => {
                 let low: i64 = room(&x)?.min(room(&y)?);
                 let distances = pairs().map(|(i, j)| lane(op, i, j)).collect();
-                (Some(y.base).filter(|_| x.greatest().max(y.greatest()) <= low)?, distances)
+                ((x.greatest().max(y.greatest()) <= low).then_some(y.base)?, distances)
             }
             _ => return None,
         };
@@ -116,7 +116,7 @@ impl Widener<'_> {
 
     /// The distances as `I32` lanes.
     pub(super) fn indices(&mut self, pattern: &Pattern) -> Value {
-        let lanes: SmallVec<[Value; 8]> =
+        let lanes: SmallVec<Value, 8> =
             pattern.distances.iter().map(|&distance| self.b.int(Type::I32, distance)).collect();
         self.b.build(&lanes)
     }

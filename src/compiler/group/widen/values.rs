@@ -2,7 +2,6 @@
 
 use super::Widener;
 use crate::compiler::ir::{Args, Binary, Cast, Compare, Op, Value};
-use smallvec::smallvec;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Form {
@@ -99,7 +98,7 @@ impl Widener<'_> {
             return known.clone();
         }
         let made: Args = match form {
-            Form::Vector => smallvec![self.lane_by_lane(value, part)],
+            Form::Vector => [self.lane_by_lane(value, part)].into(),
             Form::Strided if self.from[value].op == Op::Select => self.guess_choice(value, part),
             Form::Strided => self.guess(value, part),
         };
@@ -131,7 +130,7 @@ impl Widener<'_> {
         }
         let first = self.on_scalars(value, &firsts);
         if self.shapes.stride(self.from, value).is_some_and(|(_, certain)| certain) {
-            return smallvec![first, holds];
+            return [first, holds].into();
         }
         let last = self.on_scalars(value, &lasts);
         let distance = self.b.binary(Sub, last, first);
@@ -165,7 +164,7 @@ impl Widener<'_> {
             };
             holds = self.both(holds, condition);
         }
-        smallvec![first, holds]
+        [first, holds].into()
     }
 
     /// A choice keeps a stride if every lane takes the same arm, and that arm has it.
@@ -184,6 +183,6 @@ impl Widener<'_> {
                 first = self.b.select(taken, base, first);
             }
         }
-        smallvec![first, holds]
+        [first, holds].into()
     }
 }

@@ -14,8 +14,8 @@ const SEGMENT_BYTES: i64 = 16;
 
 /// Where each window starts, and for each lane its window and its place there.
 struct Windows {
-    starts: SmallVec<[i64; 4]>,
-    places: SmallVec<[(usize, u8); 8]>,
+    starts: SmallVec<i64, 4>,
+    places: SmallVec<(usize, u8), 8>,
 }
 
 impl Windows {
@@ -28,7 +28,7 @@ impl Windows {
         if last_start < sorted[0] || sorted.iter().any(|it| (it - sorted[0]) % size != 0) {
             return None;
         }
-        let mut starts = SmallVec::<[i64; 4]>::new();
+        let mut starts = SmallVec::<i64, 4>::new();
         for distance in sorted {
             if starts.last().is_none_or(|start| distance >= start + bytes) {
                 // Windows that abut leave odd strides in different places, which need only blends.
@@ -105,7 +105,7 @@ impl Widener<'_> {
         {
             return None;
         }
-        let starts: SmallVec<[i64; 2]> = at.distances.chunks(4).map(first).collect();
+        let starts: SmallVec<i64, 2> = at.distances.chunks(4).map(first).collect();
         let segments: Args = starts.iter().map(|&it| load(self.b, ty.with_lanes(4), it)).collect();
         let joined = super::transpose::join(self.b, &segments);
         Some(pick_bytes(self.b, joined, |byte| {

@@ -49,7 +49,7 @@ impl Builder {
         let mut lanes = Args::new();
         for lane in 0..if is_splat { 1 } else { ty.lanes } {
             let operands = args.iter().map(|&arg| self.function.lane_bits(arg, lane));
-            let operands = operands.collect::<Option<SmallVec<[u64; 3]>>>()?;
+            let operands = operands.collect::<Option<SmallVec<u64, 3>>>()?;
             lanes.push(self.constant(ty.element(), eval::lane(op, from, ty.scalar, &operands)));
         }
         let built = self.build(&lanes);

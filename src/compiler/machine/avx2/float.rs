@@ -6,9 +6,9 @@ use super::select::{Selector, byte, size};
 use crate::compiler::ir::{Binary, Cast, Compare, Op, Scalar, Type, Unary, Value};
 use iced_x86::Code::{self, *};
 use regalloc2::VReg;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-type Sources = SmallVec<[Arg; 3]>;
+type Sources = SmallVec<Arg, 3>;
 
 /// The 128-bit or the 256-bit form.
 pub fn wide(forms: [Code; 2], ty: Type) -> Code {
@@ -263,7 +263,7 @@ impl Selector<'_> {
     }
 
     fn in_order(&mut self, x: Value, y: Value) -> Sources {
-        smallvec![self.read(x), self.source(y)]
+        [self.read(x), self.source(y)].into()
     }
 
     fn either_order(&mut self, x: Value, y: Value) -> Sources {
@@ -293,7 +293,7 @@ impl Selector<'_> {
                 };
                 return (
                     packed([code; 2], ty),
-                    smallvec![self.read(x), self.repeated(ty.scalar, bits)],
+                    [self.read(x), self.repeated(ty.scalar, bits)].into(),
                 );
             }
             Unary::Sqrt => None,
@@ -316,8 +316,11 @@ impl Selector<'_> {
                 VEX_Vroundsd_xmm_xmm_xmmm64_imm8,
             ],
         };
-        let mut sources =
-            if ty.is_vector() { smallvec![self.source(x)] } else { smallvec![self.read(x); 2] };
+        let mut sources = if ty.is_vector() {
+            [self.source(x)].into()
+        } else {
+            smallvec::from_elem(self.read(x), 2)
+        };
         sources.extend(mode.map(byte));
         (floating(forms, ty), sources)
     }
@@ -338,7 +341,7 @@ impl Selector<'_> {
         };
         match (op, self.function.integer(y)) {
             (_, Some(count)) if let Some(forms) = by_constant => {
-                (packed(forms, ty), smallvec![self.read(x), byte(count)])
+                (packed(forms, ty), [self.read(x), byte(count)].into())
             }
             (Binary::Rotl, Some(count)) => {
                 let lane = ty.scalar.bytes() as usize;
@@ -347,7 +350,7 @@ impl Selector<'_> {
                 });
                 (
                     packed([VEX_Vpshufb_xmm_xmm_xmmm128; 2], ty),
-                    smallvec![self.read(x), Arg::Memory(self.pool.add(picks))],
+                    [self.read(x), Arg::Memory(self.pool.add(picks))].into(),
                 )
             }
             (Binary::And, _)

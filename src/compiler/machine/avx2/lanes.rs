@@ -10,7 +10,7 @@ use regalloc2::VReg;
 use smallvec::SmallVec;
 
 /// For each 32-bit word of a result: its source, 0 or 1, and its word there.
-type Picks = SmallVec<[(usize, u8); 8]>;
+type Picks = SmallVec<(usize, u8), 8>;
 
 /// Two bits for each of four words.
 fn control(words: impl IntoIterator<Item = u8>) -> Arg {
@@ -152,7 +152,7 @@ impl Selector<'_> {
 
     fn insert(&mut self, result: VReg, vector: VReg, lane: u8, scalar: Value) {
         let (ty, vector) = (self.function[scalar].ty, Arg::Read(vector, 16));
-        let (code, args): (Code, SmallVec<[Arg; 3]>) = match ty.scalar {
+        let (code, args): (Code, SmallVec<Arg, 3>) = match ty.scalar {
             Scalar::F32 => (
                 VEX_Vinsertps_xmm_xmm_xmmm32_imm8,
                 [vector, self.source(scalar), byte(lane << 4)].into(),
@@ -160,9 +160,7 @@ impl Selector<'_> {
             Scalar::F64 if lane == 0 => {
                 (VEX_Vblendps_xmm_xmm_xmmm128_imm8, [vector, self.read(scalar), byte(3)].into())
             }
-            Scalar::F64 => {
-                (VEX_Vunpcklpd_xmm_xmm_xmmm128, smallvec::smallvec![vector, self.read(scalar)])
-            }
+            Scalar::F64 => (VEX_Vunpcklpd_xmm_xmm_xmmm128, [vector, self.read(scalar)].into()),
             _ => (
                 pick([VEX_Vpinsrd_xmm_xmm_rm32_imm8, VEX_Vpinsrq_xmm_xmm_rm64_imm8], ty),
                 [vector, self.source(scalar), byte(lane)].into(),
@@ -298,8 +296,8 @@ impl Selector<'_> {
         let sized = |forms: [Code; 2]| forms[usize::from(bytes == 32)];
         let [first, second] =
             [picks[0].0, 1 - picks[0].0].map(|source| Arg::Read(sources[source], bytes));
-        let sides: SmallVec<[bool; 8]> = picks.iter().map(|pick| pick.0 != picks[0].0).collect();
-        let words: SmallVec<[u8; 8]> = picks.iter().map(|pick| pick.1).collect();
+        let sides: SmallVec<bool, 8> = picks.iter().map(|pick| pick.0 != picks[0].0).collect();
+        let words: SmallVec<u8, 8> = picks.iter().map(|pick| pick.1).collect();
         let has_one_source = !sides.contains(&true);
         let repeats = words[..4].iter().all(|&word| word < 4)
             && (4..picks.len()).all(|at| picks[at] == (picks[at - 4].0, words[at - 4] + 4));

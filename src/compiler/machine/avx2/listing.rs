@@ -116,7 +116,7 @@ pub enum Kind {
 
 pub struct Instruction {
     pub kind: Kind,
-    pub args: SmallVec<[Arg; 4]>,
+    pub args: SmallVec<Arg, 4>,
     operands: std::ops::Range<usize>,
 }
 
@@ -124,7 +124,7 @@ pub struct Instruction {
 pub struct BlockListing {
     pub range: std::ops::Range<usize>,
     pub params: Vec<VReg>,
-    pub successors: SmallVec<[ra::Block; 2]>,
+    pub successors: SmallVec<ra::Block, 2>,
     pub predecessors: Vec<ra::Block>,
     /// Only a jump passes any.
     pub passed: Vec<VReg>,
@@ -145,7 +145,7 @@ pub struct Listing {
 
 impl Listing {
     /// The operands come in the order of the arguments, which is how the encoder finds them.
-    pub fn push(&mut self, kind: Kind, args: SmallVec<[Arg; 4]>) {
+    pub fn push(&mut self, kind: Kind, args: SmallVec<Arg, 4>) {
         let start = self.operands.len();
         for &arg in &args {
             let next = self.operands.len() - start + 1;

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 /// For how many instructions a result is worth keeping in a register.
 const FRESH_FOR: u32 = 12;
 
-type Selected = (Kind, SmallVec<[Arg; 4]>);
+type Selected = (Kind, SmallVec<Arg, 4>);
 
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
@@ -267,7 +267,7 @@ impl Selector<'_> {
     }
 
     pub fn emit_kind(&mut self, kind: Kind, args: &[Arg]) {
-        self.selected.push((kind, SmallVec::from_slice(args)));
+        self.selected.push((kind, SmallVec::from(args)));
     }
 
     pub fn emit(&mut self, code: Code, args: &[Arg]) {

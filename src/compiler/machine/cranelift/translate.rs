@@ -124,7 +124,7 @@ impl Translator<'_> {
 
     fn inst(&mut self, value: ir::Value) -> Option<Value> {
         let inst = &self.from[value];
-        let args: SmallVec<[Value; 4]> = inst.args.iter().map(|&arg| self.get(arg)).collect();
+        let args: SmallVec<Value, 4> = inst.args.iter().map(|&arg| self.get(arg)).collect();
         Some(match inst.op {
             Op::Unary(op) => self.unary(op, args[0]),
             Op::Binary(op @ (Binary::Shl | Binary::ShrS | Binary::ShrU)) if inst.ty.is_vector() => {

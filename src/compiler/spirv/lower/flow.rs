@@ -81,7 +81,10 @@ impl<'m> Lowering<'_, 'm> {
             }
             last.read(|mut operands| match last.op {
                 Op::Return => Type::Void.expect(function.signature.result).map(|()| self.leave()),
-                Op::Unreachable => Ok(self.leave()),
+                Op::Unreachable => {
+                    self.leave();
+                    Ok(())
+                }
                 Op::ReturnValue => self.give(function, result, operands.word()?),
                 op => self.branch(&mut flow, op, operands),
             })?;

@@ -9,7 +9,6 @@ use crate::compiler::program::ImageKind;
 use crate::compiler::spirv::Result;
 use crate::compiler::spirv::types::Type;
 use crate::compiler::spirv::words::Operands;
-use smallvec::smallvec;
 use spirv::{ImageOperands, Op};
 
 /// The built-ins that give each of an image's sizes.
@@ -143,7 +142,7 @@ impl Lowering<'_, '_> {
                     is_signed = self.builder.binary(Binary::Or, is_signed, is_this);
                 }
                 let arm = |this: &mut Self, holds| {
-                    Ok(smallvec![of_sign(this, if holds { Signed } else { Unsigned })?])
+                    Ok([of_sign(this, if holds { Signed } else { Unsigned })?].into())
                 };
                 Ok(self.either(is_signed, arm)?[0])
             }

@@ -7,7 +7,6 @@ use crate::compiler::spirv::decorations::Flag;
 use crate::compiler::spirv::types::Type;
 use crate::compiler::spirv::words::{Id, Operands};
 use crate::compiler::spirv::{Entity, Result};
-use smallvec::smallvec;
 use spirv::{MemoryAccess, Op};
 
 /// An aggregate of more parts than this is copied as plain bytes.
@@ -264,7 +263,10 @@ impl Lowering<'_, '_> {
         match ids.iter().filter_map(|id| self.cast_from.get(id).copied()).chain([ty]).find(is_exact)
         {
             Some(ty) => self.copy(to, from, ty),
-            None => Ok(self.copy_bytes(to, from, bytes)),
+            None => {
+                self.copy_bytes(to, from, bytes);
+                Ok(())
+            }
         }
     }
 
@@ -284,7 +286,7 @@ impl Lowering<'_, '_> {
                 let piece = builder.load(ir::Type::I32, access(from), source);
                 builder.store(access(to), target, piece);
                 let next = builder.binary_with(Binary::Add, done[0], step);
-                (builder.compare(Compare::LtU, next, size), smallvec![next])
+                (builder.compare(Compare::LtU, next, size), [next].into())
             });
             Args::new()
         };
