@@ -1,4 +1,4 @@
-//! The calls of the optional features of OpenCL 3.0 that the device lacks.
+//! The calls of the optional features of OpenCL that the device lacks.
 //!
 //! Each checks its objects, and then fails in the way that the specification gives for that case.
 

@@ -7,7 +7,6 @@ use super::pointers::Borrowed;
 use super::prelude::*;
 use super::reply::{create_all, unknown};
 use crate::compiler::SUB_GROUP_SIZE;
-use crate::compiler::extensions::DEVICE_VERSION;
 use crate::compiler::ir::Space;
 use crate::compiler::program::{self as compiler, ImageAccess, ImageKind, Param, ParamKind};
 use crate::runtime::kernel::{Instance, Kernel};
@@ -83,7 +82,6 @@ impl Given<'_> {
 
     fn local(&self) -> Result<Bound> {
         ensure!(self.value.is_null(), InvalidArgValue, "local memory takes a size and no value");
-        ensure!(self.size > 0 || DEVICE_VERSION >= (3, 1, 0), InvalidArgSize, "its size is zero");
         Ok((Argument::Local(self.size), None))
     }
 

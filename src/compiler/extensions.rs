@@ -29,7 +29,7 @@ pub const EXTENSIONS: &[Capability] = &[
     Capability { name: "cl_intel_unified_shared_memory", version: (1, 1, 0) },
     extension("cl_khr_3d_image_writes"),
     extension("cl_khr_byte_addressable_store"),
-    Capability { name: "cl_khr_command_buffer", version: (0, 9, 8) },
+    extension("cl_khr_command_buffer"),
     extension("cl_khr_device_uuid"),
     extension("cl_khr_extended_bit_ops"),
     extension("cl_khr_extended_versioning"),
@@ -96,7 +96,7 @@ pub const INTERMEDIATE_LANGUAGES: &[Capability] =
     &[spirv(0), spirv(1), spirv(2), spirv(3), spirv(4)];
 
 /// The version of OpenCL that the device supports.
-pub const DEVICE_VERSION: Version = (3, 0, 0);
+pub const DEVICE_VERSION: Version = (3, 1, 0);
 
 pub fn has_extension(name: &str) -> bool {
     EXTENSIONS.iter().any(|extension| extension.name == name)

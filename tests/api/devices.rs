@@ -20,7 +20,7 @@ fn units(device: &Owned) -> u32 {
 #[test]
 fn clinfo_shows_no_error() {
     let report = output_of(Command::new("clinfo").env("OCL_ICD_VENDORS", driver_path()));
-    assert!(report.contains("OpenCL 3.0 Sandhill"), "{report}");
+    assert!(report.contains("OpenCL 3.1 Sandhill"), "{report}");
     assert_eq!(
         report.lines().find(|line| line.contains(": error") || line.contains("mismatch")),
         None
