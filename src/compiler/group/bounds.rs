@@ -1,17 +1,21 @@
-//! Finds the tests such as `lid < s` or `lid == 0` that leave every later work-item of a region with
+//! Finds the tests such as `lid < s`, `gid < n` or `lid == 0` that leave every later work-item of a region with
 //! nothing to do, so that the work-item loop can stop there.
 
 use super::invariant::{Importer, Invariants};
 use super::item::Input;
 use super::regions::Region;
+use super::spec::SMALL_RANGE;
 use crate::compiler::ir::{
-    Binary, Block, Builder, Cast, Cfg, Compare, Exit, Function, Op, Scalar, Value,
+    Binary, Block, Builder, Cast, Cfg, Compare, Exit, Function, Op, Scalar, Type, Value,
 };
 use cranelift_entity::SecondaryMap;
 
-/// Only work-items whose id in `dimension` is below `limit`, or at it if `inclusive`, have work.
+/// Only work-items whose id in `dimension`, plus any `start`, is below `limit`, or at it if
+/// `inclusive`, have work.
 pub struct Bound {
     dimension: usize,
+    /// A natural `I32` to which any id can be added.
+    start: Option<Value>,
     limit: Value,
     inclusive: bool,
     signed: bool,
@@ -61,10 +65,17 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn dimension(&self, value: Value) -> Option<usize> {
-        let id =
-            self.function.operands(value, Op::Cast(Cast::SExt)).map_or(value, |[narrow]| narrow);
-        (0..3).find(|&d| Input::Id(d).of(self.function) == id)
+    /// The dimension of the id that `value` is, and what is added to it.
+    fn dimension(&mut self, value: Value) -> Option<(usize, Option<Value>)> {
+        let function = self.function;
+        let id = function.operands(value, Op::Cast(Cast::SExt)).map_or(value, |[narrow]| narrow);
+        let of = |id: Value| (0..3).find(|&d| Input::Id(d).of(function) == id);
+        let Some([a, b]) = function.operands(id, Op::Binary(Binary::Add)) else {
+            return Some((of(id)?, None));
+        };
+        let (dimension, start) = of(a).zip(Some(b)).or(of(b).zip(Some(a)))?;
+        let suits = function[start].facts.within(0, SMALL_RANGE as i64);
+        (suits && self.invariants.holds(function, start)).then_some((dimension, Some(start)))
     }
 
     fn require(&mut self, condition: Value, truth: bool, depth: u32) {
@@ -88,10 +99,10 @@ impl Finder<'_> {
             Some(Compare::LeU) => (true, false),
             _ => return,
         };
-        if let Some(dimension) =
+        if let Some((dimension, start)) =
             self.dimension(id).filter(|_| self.invariants.holds(self.function, limit))
         {
-            self.bounds.push(Bound { dimension, limit, inclusive, signed });
+            self.bounds.push(Bound { dimension, start, limit, inclusive, signed });
         }
     }
 }
@@ -100,12 +111,21 @@ impl Bound {
     /// Lowers the group's `I32` extents, though never below 1.
     pub fn apply(&self, b: &mut Builder, import: &mut Importer, extents: &mut [Value; 3]) {
         let limit = import.value(b, self.limit);
-        let extent = b.cast(Cast::SExt, extents[self.dimension], b.ty(limit).scalar);
-        let past = i64::from(self.inclusive);
-        let most = b.binary_with(Binary::Sub, extent, past);
+        let start = self.start.map(|start| import.value(b, start));
+        let start = start.unwrap_or_else(|| b.int(Type::I32, 0));
+        let (extent, past) = (extents[self.dimension], i64::from(self.inclusive));
+        let end = b.binary(Binary::Add, start, extent);
+        let [least, most] = [(start, 1 - past), (end, -past)].map(|(place, step)| {
+            let place = b.binary_with(Binary::Add, place, step);
+            b.cast(Cast::SExt, place, b.ty(limit).scalar)
+        });
         let limit = b.binary(if self.signed { Binary::MinS } else { Binary::MinU }, limit, most);
-        let limit = b.binary_with(Binary::MaxS, limit, 1 - past);
+        let limit = b.binary(Binary::MaxS, limit, least);
         let limit = b.cast(Cast::Narrow, limit, Scalar::I32);
-        extents[self.dimension] = b.binary_with(Binary::Add, limit, past);
+        let count = b.binary(Binary::Sub, limit, start);
+        let count = b.binary_with(Binary::Add, count, past);
+        // These change nothing, but show what the count lies between.
+        let count = b.binary_with(Binary::MaxS, count, 1);
+        extents[self.dimension] = b.binary(Binary::MinS, count, extent);
     }
 }

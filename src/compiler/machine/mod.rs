@@ -11,6 +11,7 @@ mod cranelift;
 mod divide;
 mod expand;
 mod pieces;
+mod reassociate;
 mod schedule;
 mod split;
 mod stride;
@@ -63,6 +64,9 @@ fn to_machine_form(
     }
     let mut function = split::split(&function, vectors);
     let cfg = Cfg::new(&function);
+    if thorough {
+        reassociate::reassociate(&mut function, &cfg);
+    }
     opt::place(&mut function, &cfg);
     schedule::relieve_pressure(&mut function, &cfg);
     branches::split_conditions(&mut function);

@@ -30,6 +30,8 @@ pub struct Families {
     /// The program's dimension whose neighbours make the most neighbouring accesses, once known.
     lane_axis: Option<usize>,
     launches: u64,
+    /// How long the launches that borrowed code since the last compilation were expected to take.
+    borrowed: Duration,
 }
 
 pub struct Family {
@@ -113,6 +115,9 @@ impl Families {
                 self.list[at..].rotate_left(1);
                 break (self.list[self.list.len() - 1].clone(), size);
             }
+            if let Some(run) = self.borrow(source, &spec, arguments, range) {
+                return Ok(run);
+            }
             if self.list.len() >= MOST_SPECIALISED && !std::mem::replace(&mut is_general, true) {
                 continue;
             }
@@ -125,6 +130,37 @@ impl Families {
         self.launches += 1;
         run.weigh(self.launches);
         Ok(run)
+    }
+
+    /// Regrouped work-items can run in another family's groups, until that has cost as much as
+    /// compiling would. Such a launch leaves that family's tuning alone.
+    fn borrow(
+        &mut self,
+        source: &Source,
+        spec: &Spec,
+        arguments: &[Argument],
+        range: &NdRange,
+    ) -> Option<Run> {
+        let Geometry { axes, grouping: Grouping::Fused { local, .. } } = spec.geometry else {
+            return None;
+        };
+        let (family, size) = self.list.iter().rev().find_map(|family| {
+            let geometry = family.spec.geometry;
+            let Grouping::Fused { size, local: seen, is_exact } = geometry.grouping else {
+                return None;
+            };
+            let size = size.map(|size| size as usize);
+            let covers = !is_exact
+                || (0..3).all(|d| range.global[usize::from(axes[d])].is_multiple_of(size[d]));
+            let is_alike = (geometry.axes, seen) == (axes, local)
+                && family.spec == Spec { geometry, ..spec.clone() };
+            (covers && is_alike).then(|| (family.clone(), size))
+        })?;
+        let mut frame = Frame::new(&source.frame, arguments);
+        let (groups, variant) = (frame.set_range(range, axes, size), family.quick.clone());
+        let run = Run { family, variant, frame, groups, weight: 0, progress: Mutex::default() };
+        self.borrowed += run.expected_time()?.max(TOO_SHORT_TO_TIME);
+        (self.borrowed < run.variant.form.report.compile_time).then_some(run)
     }
 
     /// Adds a family for `spec`, or learns that another dimension should lie along the vectors.
@@ -150,6 +186,7 @@ impl Families {
             if self.list.len() == 2 * MOST_SPECIALISED {
                 self.list.remove(0);
             }
+            self.borrowed = Duration::ZERO;
             let (tuner, pace) = (Tuner::new(&quick), AtomicU64::new(0));
             self.list.push(Arc::new(Family { source: source.clone(), spec, quick, tuner, pace }));
         }

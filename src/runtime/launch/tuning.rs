@@ -369,19 +369,20 @@ impl Trial {
         run: &mut impl FnMut(&Variant, Range<usize>) -> Result<(), LaunchError>,
     ) -> Result<(), LaunchError> {
         let middle = groups.start + groups.len().div_ceil(2);
-        let (mut times, began) = ([None; 2], thread_nanos());
-        let mut last = began;
+        let (mut times, mut last, mut shortest) = ([None; 2], thread_nanos(), u64::MAX);
         for (side, half) in
             [(self.first, groups.start..middle), (1 - self.first, middle..groups.end)]
         {
             if !half.is_empty() {
                 run(&self.variants[side], half.clone())?;
                 let now = thread_nanos();
-                times[side] =
-                    Some((now - std::mem::replace(&mut last, now)) * 1024 / half.len() as u64);
+                let nanos = now - std::mem::replace(&mut last, now);
+                times[side] = Some(nanos * 1024 / half.len() as u64);
+                shortest = shortest.min(nanos);
             }
         }
-        tuner.record(&self.variants[1], times, last - began);
+        // A half that met page faults or more work must not make its sample count for more.
+        tuner.record(&self.variants[1], times, 2 * shortest);
         Ok(())
     }
 }
