@@ -7,7 +7,6 @@ use super::queue::QUEUE_PROPERTIES;
 use crate::compiler::extensions::{
     Capability, DEVICE_VERSION, EXTENSIONS, FEATURES, LANGUAGE_VERSIONS,
 };
-use crate::compiler::target::Features;
 use crate::runtime::device::{
     BASE_ALIGNMENT, LOCAL_MEMORY_BYTES, global_memory_bytes, max_allocation_bytes,
 };
@@ -55,7 +54,6 @@ pub fn clGetDeviceInfo(
 ) -> Result {
     let device = device.get()?;
     let reply = Reply::new(capacity, value, size);
-    let vector_bytes = if Features::host().avx2 { 32 } else { 16 };
     match query {
         // Identity.
         CL_DEVICE_TYPE => reply.ulong(CL_DEVICE_TYPE_CPU),
@@ -100,15 +98,13 @@ pub fn clGetDeviceInfo(
         | CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT
         | CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG
         | CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
-        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => reply.uint(1),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => reply.uint(16),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => reply.uint(vector_bytes / 2),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => {
-            reply.uint(vector_bytes / 4)
-        }
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
-            reply.uint(vector_bytes / 8)
-        }
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_INT
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => reply.uint(1),
 
         // Execution.
         CL_DEVICE_MAX_COMPUTE_UNITS => reply.uint(device.units() as cl_uint),

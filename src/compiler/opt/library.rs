@@ -4,7 +4,7 @@
 use super::copy::replace;
 use super::{clean, promote, reducible};
 use crate::compiler::builtins;
-use crate::compiler::ir::{Binary, Cfg, Function, Global, Module, Op, Symbol};
+use crate::compiler::ir::{Binary, Cfg, Function, Global, Module, Op, Space, Symbol};
 use crate::compiler::program::Program;
 use crate::compiler::target::Features;
 use parking_lot::Mutex;
@@ -81,6 +81,12 @@ impl Library {
         clean::drop_unreachable(&mut function);
         if function.blocks.len() > 1 {
             reducible::make_reducible(&mut function);
+        }
+        // Nothing else can see a work-item's private memory, so `volatile` means nothing there.
+        for inst in function.values.values_mut() {
+            if let Op::Load(access) | Op::Store(access) = &mut inst.op {
+                access.volatile &= access.space != Space::Private;
+            }
         }
         promote::promote(&mut function);
         if function.blocks.len() == 1 && source.slots.is_empty() && !source.has(|op| op == Op::Mad)

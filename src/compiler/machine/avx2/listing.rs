@@ -72,6 +72,41 @@ pub enum Arg {
     Keep(VReg),
 }
 
+#[derive(Clone, Copy)]
+pub enum Role {
+    /// This many bytes.
+    Read(u32),
+    Written,
+}
+
+impl Arg {
+    /// Shows each register that it names.
+    pub fn visit(&mut self, mut show: impl FnMut(&mut VReg, Role)) {
+        match self {
+            Self::Read(register, bytes) | Self::ReadAnywhere(register, bytes) => {
+                show(register, Role::Read(*bytes))
+            }
+            Self::Write(register, _) | Self::ImplicitWrite(register, _) => {
+                show(register, Role::Written)
+            }
+            Self::Modify(new, old, bytes) => {
+                show(old, Role::Read(*bytes));
+                show(new, Role::Written);
+            }
+            Self::Memory(Memory { base, index, .. }) => {
+                if let Base::Register(base) = base {
+                    show(base, Role::Read(8));
+                }
+                if let Some((index, bytes, _)) = index {
+                    show(index, Role::Read(*bytes));
+                }
+            }
+            Self::Immediate(..) => {}
+            Self::ImplicitRead(register, _) | Self::Keep(register) => show(register, Role::Read(8)),
+        }
+    }
+}
+
 /// The low four bits of a conditional instruction's opcode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Condition(pub u8);
@@ -120,7 +155,7 @@ pub struct Instruction {
     operands: std::ops::Range<usize>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BlockListing {
     pub range: std::ops::Range<usize>,
     pub params: Vec<VReg>,
@@ -130,6 +165,9 @@ pub struct BlockListing {
     pub passed: Vec<VReg>,
     pub is_cold: bool,
     pub heads_loop: bool,
+    pub depth: u32,
+    /// The blocks of its innermost loop, or else of the function.
+    pub around: std::ops::Range<usize>,
 }
 
 #[derive(Default)]
@@ -144,6 +182,34 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// A copy whose blocks have yet to get their instructions.
+    pub fn without_code(&self) -> Self {
+        Self {
+            instructions: Vec::new(),
+            operands: Vec::new(),
+            blocks: self.blocks.clone(),
+            ..*self
+        }
+    }
+
+    /// The instructions of a run of blocks.
+    pub fn places_of(&self, blocks: &std::ops::Range<usize>) -> std::ops::Range<usize> {
+        self.blocks[blocks.start].range.start..self.blocks[blocks.end - 1].range.end
+    }
+
+    pub fn temporary(&mut self, class: RegClass) -> VReg {
+        self.register_count += 1;
+        VReg::new(self.register_count - 1, class)
+    }
+
+    /// Gives the offset of new bytes in the frame.
+    pub fn reserve(&mut self, bytes: u32, align: u32) -> i32 {
+        let start = self.slot_bytes.next_multiple_of(align);
+        self.slot_bytes = start + bytes;
+        self.frame_alignment = self.frame_alignment.max(align);
+        start as i32
+    }
+
     /// The operands come in the order of the arguments, which is how the encoder finds them.
     pub fn push(&mut self, kind: Kind, args: SmallVec<Arg, 4>) {
         let start = self.operands.len();

@@ -8,12 +8,17 @@ mod float;
 mod half;
 mod integer;
 mod lanes;
+mod lifetimes;
 mod listing;
 mod memory;
 mod select;
+mod spill;
 
 use crate::compiler::ir::Function;
-use regalloc2::{Algorithm, RegallocOptions};
+use regalloc2::{Algorithm, RegClass, RegallocOptions};
+
+/// One register of each class is left over, since the allocator seldom manages with none to spare.
+const CAPACITIES: [(RegClass, usize); 2] = [(listing::VECTOR, 15), (listing::GENERAL, 13)];
 
 pub struct Code {
     /// Position-independent, with the first function at the start.
@@ -32,6 +37,7 @@ pub fn emit(mut functions: Vec<Function>) -> Result<Code, String> {
     };
     for (index, function) in functions.iter_mut().enumerate() {
         let listing = select::select(function, &names, &mut pool);
+        let listing = CAPACITIES.into_iter().fold(listing, spill::relieve);
         let allocation = regalloc2::run(&listing, &listing::registers(), &options)
             .map_err(|error| format!("register allocation failed: {error}"))?;
         assembler

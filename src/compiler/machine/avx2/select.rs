@@ -180,6 +180,11 @@ impl Selector<'_> {
             predecessors: self.cfg.predecessors(block).iter().copied().map(number).collect(),
             is_cold: data.cold && block != function.entry(),
             heads_loop: self.cfg.loop_headed_by(block).is_some(),
+            depth: self.cfg.depth(block),
+            around: self
+                .cfg
+                .loop_of(block)
+                .map_or(0..self.cfg.order.len(), |of| self.cfg.loops[of].span.clone()),
             ..BlockListing::default()
         };
         self.current = None;
@@ -275,8 +280,7 @@ impl Selector<'_> {
     }
 
     pub fn temporary(&mut self, class: RegClass) -> VReg {
-        self.listing.register_count += 1;
-        VReg::new(self.listing.register_count - 1, class)
+        self.listing.temporary(class)
     }
 
     /// Emits an instruction that writes a new vector register of `size` bytes.
@@ -361,10 +365,7 @@ impl Selector<'_> {
     pub fn slot_offset(&mut self, slot: Slot) -> i32 {
         *self.slots[slot].get_or_insert_with(|| {
             let data = self.function.slots[slot];
-            let start = self.listing.slot_bytes.next_multiple_of(data.align);
-            self.listing.slot_bytes = start + data.size as u32;
-            self.listing.frame_alignment = self.listing.frame_alignment.max(data.align);
-            start as i32
+            self.listing.reserve(data.size as u32, data.align)
         })
     }
 }
