@@ -16,9 +16,14 @@ use std::sync::Once;
 
 const CHILD: &str = "SANDHILL_TEST_CHILD";
 
-/// The driver that Cargo built along with this program.
+/// The driver that Cargo built along with this program. Each of the package's targets has a folder
+/// `HASH/out`, and any driver there that is newer than that one has the same source.
 pub fn driver_path() -> PathBuf {
-    std::env::current_exe().unwrap().with_file_name(env!("ICD_LIBRARY"))
+    let program = std::env::current_exe().unwrap();
+    let targets = program.ancestors().nth(3).unwrap().read_dir().unwrap();
+    let drivers = targets.map(|it| it.unwrap().path().join("out").join(env!("ICD_LIBRARY")));
+    let dated = drivers.filter_map(|path| Some((path.metadata().ok()?.modified().ok()?, path)));
+    dated.max().expect("Cargo has built the driver").1
 }
 
 /// Sandhill's platform. This must come before any other call, since a loader looks only once.
