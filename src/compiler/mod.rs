@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 pub mod builtins;
+pub mod check;
 pub mod extensions;
 pub mod front;
 pub mod group;

@@ -149,7 +149,11 @@ impl Kernel {
         );
         let _mode = FloatMode::enter();
         Ok(Work {
-            action: Action::Kernel(instance.code.prepare(&arguments.values, range)?),
+            action: Action::Kernel(instance.code.prepare_in(
+                Some(&self.program().context),
+                &arguments.values,
+                range,
+            )?),
             operands,
         })
     }

@@ -33,6 +33,10 @@ pub struct Settings {
     pub simd: Simd,
     /// Async copies of this size or more go to a helper thread, even when no core is free.
     pub async_copy_bytes: Option<usize>,
+    /// Have kernels report their faults, and fail.
+    pub check: bool,
+    /// Where those reports also go.
+    pub reports: Option<PathBuf>,
     /// Print where the time went, at exit.
     pub profile: bool,
     pub timeline: Option<PathBuf>,
@@ -51,6 +55,18 @@ const SWITCH: &[(&str, bool)] = &[("0", false), ("1", true)];
 
 pub const VARIABLES: &[Variable] = &[
     Variable {
+        name: "SANDHILL_CHECK",
+        about: "Report kernels' bad accesses, races and split barriers, and fail their commands",
+        expected: "0 or 1",
+        apply: |settings, text| choose(text, SWITCH, &mut settings.check),
+    },
+    Variable {
+        name: "SANDHILL_REPORTS",
+        about: "Save what --check reports",
+        expected: "the path of a file",
+        apply: |settings, text| choose_path(text, &mut settings.reports),
+    },
+    Variable {
         name: "SANDHILL_PROFILE",
         about: "Print the time of each kernel, transfer and build at exit",
         expected: "0 or 1",
@@ -60,10 +76,7 @@ pub const VARIABLES: &[Variable] = &[
         name: "SANDHILL_TIMELINE",
         about: "Save a timeline for Perfetto",
         expected: "the path of a file",
-        apply: |settings, text| {
-            settings.timeline = Some(std::path::absolute(text).ok()?);
-            Some(())
-        },
+        apply: |settings, text| choose_path(text, &mut settings.timeline),
     },
     Variable {
         name: "SANDHILL_PERF_MAP",
@@ -150,6 +163,11 @@ fn choose<T: Copy>(text: &str, choices: &[(&str, T)], setting: &mut T) -> Option
     Some(())
 }
 
+fn choose_path(text: &str, setting: &mut Option<PathBuf>) -> Option<()> {
+    *setting = Some(std::path::absolute(text).ok()?);
+    Some(())
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -160,6 +178,8 @@ impl Default for Settings {
             cache: true,
             simd: Simd::Bits256,
             async_copy_bytes: None,
+            check: false,
+            reports: None,
             profile: false,
             timeline: None,
             perf_map: false,
@@ -178,6 +198,8 @@ impl Settings {
                 complaints.push(format!("ignoring {name}={value:?}: expected {expected}"));
             }
         }
+        // Other variants of a checked kernel would only change the order of its reports.
+        settings.tune &= !settings.check;
         (settings, complaints)
     }
 }

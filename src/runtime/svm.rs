@@ -45,6 +45,10 @@ impl SharedMemory {
         self.around(address).map(|(bytes, _)| bytes.end - address)
     }
 
+    pub fn allocation(&self, address: usize) -> Option<Range<usize>> {
+        self.around(address).map(|(bytes, _)| bytes)
+    }
+
     /// The allocation that `address` lies in, if it has a label.
     pub fn labelled(&self, address: usize) -> Option<(Range<usize>, Label)> {
         self.around(address).and_then(|(bytes, label)| Some((bytes, label?)))

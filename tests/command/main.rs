@@ -5,8 +5,10 @@
 mod common;
 
 mod build;
+mod check;
 mod doctor;
 mod elsewhere;
+mod explain;
 mod run;
 
 use std::ffi::OsStr;
@@ -78,10 +80,17 @@ impl Ended {
     }
 }
 
+/// The number of each line that has a `//!` comment, and what the comment says.
+fn expectations(source: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..)
+        .zip(source.lines())
+        .filter_map(|(number, line)| Some((number, line.split_once("//! ")?.1)))
+}
+
 #[test]
 fn usage_is_explained_and_coloured_only_on_request() {
     let place = Place::new();
-    place.sandhill(&["--help"]).expect(0, &["run", "doctor", "build"]);
+    place.sandhill(&["--help"]).expect(0, &["run", "doctor", "build", "explain"]);
     place.sandhill(&["--version"]).expect(0, &[env!("CARGO_PKG_VERSION")]);
     place.sandhill(&[]).expect(2, &["Usage"]);
     place.sandhill(&["docter"]).expect(2, &["'doctor'"]);

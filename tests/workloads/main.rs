@@ -45,6 +45,19 @@ fn are_right_and_alike_at_every_width(chosen: fn(Set) -> bool) {
     }
 }
 
+/// A report would fail its launch.
+#[test]
+fn the_checker_finds_no_fault_in_the_workloads() {
+    let outputs = isolated(&[&[("SANDHILL_CHECK", "1")]], || {
+        let session = session();
+        for workload in WORKLOADS {
+            let job = (workload.job)(*workload.small_sizes.last().unwrap(), workload.groups[0]);
+            assert_eq!(results(&session, job).err(), None, "{}", workload.name);
+        }
+    });
+    assert_eq!(lines_with("sandhill:", &outputs[0].stderr), [""; 0]);
+}
+
 fn lines_with(text: &str, output: &[u8]) -> Vec<String> {
     let output = String::from_utf8_lossy(output);
     output.lines().filter(|line| line.contains(text)).map(str::to_owned).collect()

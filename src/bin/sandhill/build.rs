@@ -56,7 +56,7 @@ pub fn execute(arguments: &ArgMatches) -> Outcome {
 /// Also makes machine code, since a kernel can pass a limit only then.
 fn check(file: &KernelFile) -> Outcome {
     for &index in &file.chosen {
-        eprintln!("kernel '{}' builds", file.sample_launch(index)?.name());
+        eprintln!("kernel '{}' builds", file.sample_launch(index)?.0.name());
     }
     if file.chosen.is_empty() {
         eprintln!("{:?} builds, and has no kernels", file.path);
@@ -76,7 +76,7 @@ fn ir(file: &KernelFile) -> String {
 fn assembly(file: &KernelFile) -> Result<String, Failure> {
     let mut text = String::new();
     for &index in &file.chosen {
-        let launch = file.sample_launch(index)?;
+        let (launch, _) = file.sample_launch(index)?;
         let code = launch.machine_code().ok_or("interpreted kernels have no machine code")?;
         text += &format!("{}:\n{}\n", launch.name(), disassemble(code)?);
     }

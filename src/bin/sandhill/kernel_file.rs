@@ -9,13 +9,17 @@ use sandhill::compiler::program::{Intermediate, Kernel, ParamKind, Program, Prog
 use sandhill::compiler::spirv;
 use sandhill::runtime::launch::{Argument, Executable, Launch, MAX_GROUP_SIZE, NdRange};
 use sandhill::runtime::program::Disk;
+use sandhill::runtime::settings::settings;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-const USUAL_LOCAL_SIZE: [usize; 3] = [64, 1, 1];
-const GROUPS: [usize; 3] = [1024, 16, 1];
+/// How the compiler names the file that it is given.
+pub const MAIN_PATH: &str = "<source>";
+/// For kernels of one, two and three dimensions.
+const USUAL_LOCAL_SIZES: [[usize; 3]; 3] = [[64, 1, 1], [16, 16, 1], [16, 4, 4]];
+const GROUPS: [[usize; 3]; 3] = [[16384, 1, 1], [128, 128, 1], [32, 32, 16]];
 const BUFFER_BYTES: usize = 1 << 20;
 
 pub fn arguments() -> [Arg; 4] {
@@ -29,7 +33,7 @@ pub fn arguments() -> [Arg; 4] {
         Arg::new("local-size")
             .long("local-size")
             .value_name("X[,Y[,Z]]")
-            .help("The work-group size to compile for [default: the kernel's required size, or 64]")
+            .help("The group size, unless the kernel requires one [default: 64 or 16,16 or 16,4,4]")
             .value_parser(local_size),
         Arg::new("options")
             .value_name("OPTIONS")
@@ -94,13 +98,15 @@ impl KernelFile {
     }
 
     /// Compiles a kernel for many groups, on small buffers that lie apart. The launch must not be run.
-    pub fn sample_launch(&self, index: usize) -> Result<Launch, Failure> {
+    /// Also gives its local size.
+    pub fn sample_launch(&self, index: usize) -> Result<(Launch, [usize; 3]), Failure> {
         let kernel = &self.program.kernels[index];
-        let local = kernel.required_size.or(self.local_size).unwrap_or(USUAL_LOCAL_SIZE);
-        let global = [0, 1, 2].map(|d| local[d] * GROUPS[d]);
+        let code = Executable::limited_to(self.program.clone(), settings().simd).kernel(index);
+        let last = usize::from(code.dimensions()) - 1;
+        let local = kernel.required_size.or(self.local_size).unwrap_or(USUAL_LOCAL_SIZES[last]);
+        let global = [0, 1, 2].map(|d| local[d] * GROUPS[last][d]);
         let range = NdRange { dimensions: 3, offset: [0; 3], global, local: Some(local) };
-        let code = Executable::new(self.program.clone()).kernel(index);
-        Ok(code.prepare(&sample_arguments(kernel), &range).map_err(|error| error.0)?)
+        Ok((code.prepare(&sample_arguments(kernel), &range).map_err(|error| error.0)?, local))
     }
 }
 
@@ -124,8 +130,11 @@ fn print_log(log: &str, path: &Path) {
         match line.split_once(':') {
             Some((level @ "error", rest)) => eprintln!("{}{level}:{0:#}{rest}", style::BAD),
             Some((level @ "warning", rest)) => eprintln!("{}{level}:{0:#}{rest}", style::DOUBTFUL),
-            Some((place, rest)) if let Some(arrow) = place.strip_suffix("--> <source>") => {
-                eprintln!("{arrow}--> {}:{rest}", path.display());
+            Some((place, rest))
+                if let Some(arrow) = place.strip_suffix(MAIN_PATH)
+                    && arrow.ends_with("--> ") =>
+            {
+                eprintln!("{arrow}{}:{rest}", path.display());
             }
             _ => eprintln!("{line}"),
         }

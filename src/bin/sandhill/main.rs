@@ -3,6 +3,7 @@
 mod build;
 mod doctor;
 mod driver;
+mod explain;
 mod kernel_file;
 mod loader;
 mod run;
@@ -21,6 +22,7 @@ const SUB_COMMANDS: &[SubCommand] = &[
     (run::command, run::execute),
     (doctor::command, doctor::execute),
     (build::command, build::execute),
+    (explain::command, explain::execute),
 ];
 
 fn main() -> ExitCode {

@@ -1,19 +1,27 @@
 //! `sandhill run`: becomes a program whose loader sees only this driver.
 //!
-//! Its options are the driver's settings, which it hands on in their variables.
+//! Its options are the driver's settings, which it hands on in their variables. Under `--check` it
+//! waits for the program instead, since many programs never ask whether a kernel failed.
 
 use crate::{Outcome, driver, report};
 use clap::{Arg, ArgMatches, Command, value_parser};
 use sandhill::runtime::settings::{VARIABLES, Variable};
 use std::ffi::OsString;
-use std::io::ErrorKind;
-use std::os::unix::process::CommandExt;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{self, ExitCode};
+use std::time::UNIX_EPOCH;
 
+const CHECK: &str = "SANDHILL_CHECK";
+const REPORTS: &str = "SANDHILL_REPORTS";
 const TIMELINE: &str = "SANDHILL_TIMELINE";
 /// A shell's exit statuses.
 const NOT_RUNNABLE: u8 = 126;
 const NOT_FOUND: u8 = 127;
+const SIGNALLED: i32 = 128;
 
 pub fn command() -> Command {
     let program = Arg::new("program")
@@ -26,7 +34,8 @@ pub fn command() -> Command {
     Command::new("run")
         .about("Run a program on this driver, whatever others are installed")
         .after_help(
-            "The exit status is the program's; 127 if it is not found, 126 if it cannot be run.",
+            "The exit status is the program's; 127 if it is not found, 126 if it cannot be run.\n\
+             With --check, it is 1 if the program succeeds though faults were reported.",
         )
         .args(VARIABLES.iter().map(option))
         .arg(program)
@@ -61,12 +70,50 @@ pub fn execute(arguments: &ArgMatches) -> Outcome {
     for Variable { name, .. } in VARIABLES {
         command.envs(arguments.get_one::<String>(name).map(|value| (name, value)));
     }
-    if let Some(path) = arguments.get_one::<String>(TIMELINE).filter(|path| !path.is_empty()) {
+    let given = |name| arguments.get_one::<String>(name).filter(|value| !value.is_empty());
+    for (name, path) in [TIMELINE, REPORTS].into_iter().filter_map(|it| Some((it, given(it)?))) {
         // Each process adds to the file, wherever its working folder is.
-        std::fs::File::create(path).map_err(|cause| format!("cannot create {path:?}: {cause}"))?;
-        command.env(TIMELINE, std::path::absolute(path)?);
+        File::create(path).map_err(|cause| format!("cannot create {path:?}: {cause}"))?;
+        command.env(name, std::path::absolute(path)?);
     }
-    let cause = command.exec();
-    report(format_args!("cannot run {program:?}: {cause}"));
-    Ok(ExitCode::from(if cause.kind() == ErrorKind::NotFound { NOT_FOUND } else { NOT_RUNNABLE }))
+    let outcome = match given(REPORTS) {
+        _ if given(CHECK).is_none_or(|value| value.trim() != "1") => Err(command.exec()),
+        Some(path) => supervise(&mut command, path.as_ref()),
+        None => {
+            let name = format!("sandhill-{}-{}", process::id(), UNIX_EPOCH.elapsed()?.as_nanos());
+            let path = std::path::absolute(std::env::temp_dir().join(name))?;
+            let created = File::options().write(true).create_new(true).mode(0o600).open(&path);
+            created.map_err(|cause| format!("cannot create {path:?}: {cause}"))?;
+            let outcome = supervise(command.env(REPORTS, &path), &path);
+            // The program may have cleared the folder.
+            let _ = fs::remove_file(path);
+            outcome
+        }
+    };
+    Ok(outcome.unwrap_or_else(|cause| {
+        report(format_args!("cannot run {program:?}: {cause}"));
+        ExitCode::from(if cause.kind() == ErrorKind::NotFound { NOT_FOUND } else { NOT_RUNNABLE })
+    }))
+}
+
+/// Runs a program to its end, and fails if it leaves any reports.
+fn supervise(command: &mut process::Command, reports: &Path) -> io::Result<ExitCode> {
+    let end_with_parent = || {
+        // SAFETY: it only sets a number of the new process.
+        unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM) };
+        Ok(())
+    };
+    // SAFETY: the closure makes one system call, which is allowed after a fork.
+    let mut child = unsafe { command.pre_exec(end_with_parent) }.spawn()?;
+    for signal in [libc::SIGINT, libc::SIGQUIT] {
+        // SAFETY: no handler is replaced. A terminal sends these to the program too, which decides.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
+    let ended = child.wait()?;
+    let status = ended.code().unwrap_or_else(|| SIGNALLED + ended.signal().unwrap_or(0));
+    let has_faults = fs::metadata(reports).is_ok_and(|file| file.len() > 0);
+    if has_faults {
+        report("the program's kernels have faults");
+    }
+    Ok(ExitCode::from((status as u8).max(has_faults.into())))
 }

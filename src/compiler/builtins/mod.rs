@@ -122,6 +122,16 @@ pub fn symbol(name: &str, overload: &Overload, mode: Mode) -> Symbol {
     (text + ")").into()
 }
 
+/// The built-in's name in what `symbol` gave.
+pub fn name_in(symbol: &str) -> &str {
+    let rest = symbol.strip_prefix(RELAXED_MARK).or(symbol.strip_prefix(MARK));
+    rest.and_then(|rest| rest.split_once('(')).map_or("", |(name, _)| name)
+}
+
+pub fn takes_pointer(symbol: &str) -> bool {
+    symbol.contains('*')
+}
+
 /// A module that defines the function or variable `symbol`, if the library has it. What that
 /// module refers to is either in it, or found by this function in turn.
 pub fn define(symbol: &Symbol) -> Option<Arc<Module>> {
@@ -137,8 +147,7 @@ pub fn define(symbol: &Symbol) -> Option<Arc<Module>> {
 pub fn define_for(wanted: &Symbol, features: Features) -> Option<Module> {
     let relaxed = wanted.starts_with(RELAXED_MARK);
     let mode = Mode { relaxed };
-    let (name, _) =
-        wanted.strip_prefix(if relaxed { RELAXED_MARK } else { MARK })?.split_once('(')?;
+    let name = name_in(wanted);
     rows_named(name).find_map(|(row, suffixes)| {
         let overload = row.overloads(suffixes).find(|form| symbol(name, form, mode) == *wanted)?;
         Some(row.define(wanted, &overload, suffixes, emit::Options { features, relaxed }))

@@ -130,7 +130,7 @@ impl Diagnostic {
 /// A position that outlives the unit's source.
 #[derive(Clone, Debug)]
 pub struct Location {
-    path: Arc<str>,
+    pub path: Arc<str>,
     line: u32,
     column: u32,
 }

@@ -178,7 +178,7 @@ impl Choice<'_> {
     }
 
     /// A loop that spins on a lock or flag would never let a neighbour in its own vector release it.
-    fn waits_for_others(&self) -> bool {
+    pub fn waits_for_others(&self) -> bool {
         let function = self.function;
         let polls = |value: Value| match function[value].op {
             Op::Atomic(Atomic::CompareExchange, _) => {

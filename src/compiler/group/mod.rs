@@ -9,6 +9,7 @@ mod assume;
 mod bounds;
 mod carry;
 mod cuts;
+pub mod explain;
 mod flow;
 pub mod frame;
 mod interchange;
@@ -36,9 +37,11 @@ use super::opt::loops::UnrollBudget;
 use super::opt::{self, Optimiser};
 use super::program::Kernel;
 use super::target::Vectors;
+use explain::Explanation;
 use item::Input;
 use rustc_hash::FxHashSet;
 use spec::{Plan, Spec, Style};
+use std::cell::RefCell;
 use storage::{Arena, Placement};
 
 /// With more private memory than these, fewer work-items run together: one vector, or just one.
@@ -99,6 +102,8 @@ pub struct Coalescer<'a> {
     called: FxHashSet<Symbol>,
     pointers: Vec<usize>,
     spaces: Vec<Space>,
+    /// Filled in by `finish`, for `explain`.
+    explanation: Option<&'a RefCell<Explanation>>,
 }
 
 impl<'a> Coalescer<'a> {
@@ -122,7 +127,7 @@ impl<'a> Coalescer<'a> {
         pointers.extend([Input::Arena.index(), Input::COUNT + kernel.params.len()]);
         let mut spaces = vec![Space::Generic; Input::COUNT];
         spaces.extend(kernel.params.iter().map(|param| param.kind.space()));
-        Ok(Self { library, kernel, spec, plan, called, pointers, spaces })
+        Ok(Self { library, kernel, spec, plan, called, pointers, spaces, explanation: None })
     }
 
     fn optimiser(&self) -> Optimiser<'_> {
@@ -201,7 +206,7 @@ impl<'a> Coalescer<'a> {
             .apply(&mut item, &mut arena);
         self.narrow(&mut item);
         opt::check("placing storage", &item);
-        let mut regions = regions::split(item, self.spec, &mut arena);
+        let mut regions = regions::split(item, self.spec, &mut arena, self.explanation);
         let arena_bytes = arena.size();
         if arena_bytes > SMALL_OBJECT_BYTES {
             return Err(too_much_memory("work-group", arena_bytes));
@@ -230,6 +235,7 @@ impl<'a> Coalescer<'a> {
             habits,
             most_items,
             scratch: Default::default(),
+            explanation: self.explanation,
             decisions,
         };
         let assembly = assemble::Assembly {

@@ -3,6 +3,7 @@
 //! another start.
 
 use super::carry::{self, Carried, Keeping};
+use super::explain::Explanation;
 use super::shape::{Shapes, Togetherness};
 use super::spec::Spec;
 use super::storage::{Arena, arena_element, item_index};
@@ -12,6 +13,7 @@ use crate::compiler::ir::{Scalar, Slot, Space, Type, Value};
 use crate::compiler::opt::{self, ssa};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
+use std::cell::RefCell;
 
 /// How regions reach the group's state and the per-item arrays.
 pub const KEPT: Access = Access::new(Space::Private);
@@ -41,7 +43,12 @@ impl Region {
     }
 }
 
-pub fn split(mut kernel: Function, spec: &Spec, arena: &mut Arena) -> Regions {
+pub fn split(
+    mut kernel: Function,
+    spec: &Spec,
+    arena: &mut Arena,
+    explanation: Option<&RefCell<Explanation>>,
+) -> Regions {
     if !kernel.has(|op| op == Op::Barrier) {
         kernel.add_param(kernel.entry(), Type::POINTER);
         let only = Region {
@@ -62,6 +69,7 @@ pub fn split(mut kernel: Function, spec: &Spec, arena: &mut Arena) -> Regions {
     let shapes = Shapes::new(&kernel, &cfg, Togetherness::GROUP);
     let capacity = spec.geometry.grouping.capacity();
     let carried = Carried::new(&kernel, &cfg, &shapes, &starts, arena, capacity);
+    explanation.inspect(|it| it.borrow_mut().note_carried(&kernel, &cfg, &carried));
     let whole = Whole {
         homes: ssa::homes(&kernel, &cfg),
         numbers: starts.iter().copied().zip(0..).collect(),

@@ -3,6 +3,7 @@
 use super::Decisions;
 use super::assume::assume;
 use super::bounds::{Work, work_of};
+use super::explain::Explanation;
 use super::flow;
 use super::invariant::Importer;
 use super::item::Input;
@@ -15,6 +16,7 @@ use crate::compiler::ir::{
 };
 use crate::compiler::opt::copy::copy_unchanged;
 use crate::compiler::opt::{self, Optimiser};
+use std::cell::RefCell;
 
 pub struct Tiler<'a> {
     pub optimiser: &'a Optimiser<'a>,
@@ -22,6 +24,7 @@ pub struct Tiler<'a> {
     pub habits: Habits,
     pub most_items: u32,
     pub scratch: Scratch,
+    pub explanation: Option<&'a RefCell<Explanation>>,
     pub decisions: Decisions,
 }
 
@@ -46,9 +49,10 @@ impl Tiler<'_> {
         let Self { plan, habits: Habits { vectors, .. }, most_items, .. } = *self;
         let across = self.decisions.is_across;
         let extent = [known(0), known(1)];
-        let (layout, is_doubtful) =
-            Choice { function: &function, cfg: &cfg, plan, vectors, across, extent, most_items }
-                .layout();
+        let choice =
+            Choice { function: &function, cfg: &cfg, plan, vectors, across, extent, most_items };
+        let (layout, is_doubtful) = choice.layout();
+        self.explain(&choice, !bounds.is_empty());
         self.decisions.layouts.push(layout);
         self.decisions.has_doubtful_regions |= is_doubtful;
 
@@ -94,7 +98,13 @@ impl Tiler<'_> {
         });
     }
 
-    fn tile(&mut self, b: &mut Builder, function: &Function, layout: Layout, args: &[Value]) {
+    pub(super) fn tile(
+        &mut self,
+        b: &mut Builder,
+        function: &Function,
+        layout: Layout,
+        args: &[Value],
+    ) {
         if layout == Layout::SINGLE {
             copy_unchanged(b, function, &Cfg::new(function), args);
             return;

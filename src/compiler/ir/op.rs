@@ -276,6 +276,8 @@ pub enum Service {
     /// `(operation, pipe, reservation, count or index, packet, size of packet)`; see
     /// `compiler::pipe`.
     Pipe,
+    /// `(site, work-item, four operands)`; see `compiler::check`.
+    Check,
 }
 
 impl Op {

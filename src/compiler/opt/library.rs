@@ -30,6 +30,11 @@ impl Library {
         Self { features, program, built_in: Mutex::default(), prepared: Mutex::default() }
     }
 
+    /// For a program into which some of these built-ins were inlined, and so needs what they use.
+    pub fn with_program(self, program: Arc<Program>) -> Self {
+        Self { program, prepared: Mutex::default(), ..self }
+    }
+
     pub fn program(&self) -> &Program {
         &self.program
     }
@@ -88,7 +93,7 @@ impl Library {
                 access.volatile &= access.space != Space::Private;
             }
         }
-        promote::promote(&mut function);
+        promote::promote_in_bounds(&mut function);
         if function.blocks.len() == 1 && source.slots.is_empty() && !source.has(|op| op == Op::Mad)
         {
             return function;

@@ -26,7 +26,7 @@ pub mod walk;
 pub use clean::{Aliases, clean, drop_dead, drop_unreachable};
 pub use halves::carry_halves_as_floats;
 pub use place::place;
-pub use promote::promote;
+pub use promote::{promote, promote_in_bounds};
 pub use reducible::make_reducible;
 pub use scalarise::scalarise;
 

@@ -20,17 +20,29 @@ struct Touch {
 
 /// Gives whether anything was promoted. The function must have no unreachable blocks.
 pub fn promote(function: &mut Function) -> bool {
+    promote_where(function, |_, _| true)
+}
+
+/// Like `promote`, but leaves a slot that is accessed out of its bounds, for the checker to find.
+pub fn promote_in_bounds(function: &mut Function) -> bool {
+    promote_where(function, |touch, size| touch.offset >= 0 && touch.end() as u64 <= size)
+}
+
+/// Whether an access to a slot of some size may be promoted.
+type Allowed = fn(Touch, u64) -> bool;
+
+fn promote_where(function: &mut Function, is_allowed: Allowed) -> bool {
     if function.slots.is_empty() {
         return false;
     }
-    let mut slots = promotable(function);
+    let mut slots = promotable(function, is_allowed);
     if slots.is_empty() {
         return false;
     }
     let overlapping = overlapping_touches(function, &slots);
     if !overlapping.is_empty() {
         *function = access_by_pieces(function, &overlapping);
-        slots = promotable(function);
+        slots = promotable(function, is_allowed);
     }
     make_variables(function, &slots);
     true
@@ -52,7 +64,9 @@ fn touch(function: &Function, value: Value) -> Option<Touch> {
 
 impl Touch {
     fn end(self) -> i64 {
-        self.offset + i64::from(Access::new(Space::Private).stored_as(self.stored).bytes(self.ty))
+        self.offset.saturating_add(
+            Access::new(Space::Private).stored_as(self.stored).bytes(self.ty).into(),
+        )
     }
 
     /// No lane straddles two words.
@@ -62,7 +76,7 @@ impl Touch {
 }
 
 /// The slots that are in use, and whose address goes nowhere but to plain loads and stores.
-fn promotable(function: &Function) -> FxHashSet<Slot> {
+fn promotable(function: &Function, is_allowed: Allowed) -> FxHashSet<Slot> {
     let mut used = FxHashSet::default();
     let mut escapes = SecondaryMap::<Slot, bool>::new();
     for data in function.blocks.values() {
@@ -76,7 +90,9 @@ fn promotable(function: &Function) -> FxHashSet<Slot> {
             let inst = &function[value];
             let first_is_harmless = match inst.op {
                 Op::PtrAdd => slot_at(function, value).is_some(),
-                _ => touch(function, value).is_some_and(Touch::is_regular),
+                _ => touch(function, value).is_some_and(|touch| {
+                    touch.is_regular() && is_allowed(touch, function.slots[touch.slot].size)
+                }),
             };
             for (index, &arg) in inst.args.iter().enumerate() {
                 note(arg, index == 0 && first_is_harmless);

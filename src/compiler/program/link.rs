@@ -31,14 +31,14 @@ pub fn link(units: Vec<Arc<Unit>>, kind: ProgramKind) -> Result<Program, Failure
 }
 
 /// A symbol as the source spells it.
-fn name(symbol: &str) -> &str {
+pub fn source_name(symbol: &str) -> &str {
     symbol.split(INTERNAL_MARK).next().unwrap_or(symbol)
 }
 
 impl<'a> Linker<'a> {
     fn report(&mut self, symbol: &Symbol, problem: &str, location: Option<&Location>) {
         if self.errors.len() < MAX_ERRORS {
-            let error = render_error(&format!("'{}' {problem}", name(symbol)), location);
+            let error = render_error(&format!("'{}' {problem}", source_name(symbol)), location);
             if !self.errors.contains(&error) {
                 self.errors.push(error);
             }

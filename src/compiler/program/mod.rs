@@ -1,7 +1,11 @@
 //! Programs as the runtime sees them: compiled, linked, stored and loaded.
 
 mod binary;
+mod lines;
 mod link;
+
+pub use lines::{Lines, SourceLine};
+pub use link::source_name;
 
 use super::front::{self, Input};
 use super::ir::{Module, Space, Symbol};

@@ -6,7 +6,7 @@ use super::support::{self, INSTRUCTION_SETS, STANDARD_SET};
 use super::types::{Signature, Type};
 use super::words::{Id, Inst, Operands};
 use super::{Context, Entity, Result};
-use crate::compiler::front::INTERNAL_MARK;
+use crate::compiler::front::{INTERNAL_MARK, Location};
 use crate::compiler::ir::{Space, Symbol};
 use spirv::{AddressingModel, Capability, FunctionControl, LinkageType, MemoryModel, Op};
 use std::ffi::CStr;
@@ -97,19 +97,16 @@ impl<'m> Context<'m> {
             | Undef => {
                 self.declare_constant(inst.op, operands)?;
             }
+            Op::String => {
+                let (id, text) = (operands.word()?, operands.text()?);
+                self.define(id, Entity::Text(text.into()))?;
+            }
             Variable => self.declare_variable(inst, operands)?,
             // `Decorations::read` and `describe_kernels` take what matters of these.
             Name | MemberName | Decorate | DecorateId | DecorateString | MemberDecorate
             | MemberDecorateString | DecorationGroup | GroupDecorate | GroupMemberDecorate
             | EntryPoint | ExecutionMode | ExecutionModeId => {}
-            Nop
-            | Source
-            | SourceContinued
-            | SourceExtension
-            | Op::String
-            | Line
-            | NoLine
-            | ModuleProcessed => {}
+            Nop | Source | SourceContinued | SourceExtension | Line | NoLine | ModuleProcessed => {}
             op => require!(self.declare_type(op, operands)?, "it is not supported here"),
         }
         Ok(())
@@ -142,7 +139,7 @@ impl<'m> Context<'m> {
     }
 
     /// Names a function or variable for the linker.
-    fn link(&mut self, inst: &Inst, id: Id, is_defined: bool) -> Result<Symbol> {
+    fn link(&mut self, location: Location, id: Id, is_defined: bool) -> Result<Symbol> {
         let symbol = match self.decorations.of(id).linkage.clone() {
             Some((symbol, LinkageType::LinkOnceODR)) => {
                 self.replaceable.insert(symbol.clone());
@@ -152,9 +149,20 @@ impl<'m> Context<'m> {
             None => self.internal_symbol(id),
         };
         let known = if is_defined { &mut self.output.origins } else { &mut self.output.imports };
-        let is_new = known.insert(symbol.clone(), inst.location()).is_none();
+        let is_new = known.insert(symbol.clone(), location).is_none();
         require!(is_new || !is_defined, "'{symbol}' is defined twice");
         Ok(symbol)
+    }
+
+    /// The first line that debug information gives a function, or else its instruction.
+    fn locate(&self, function: &Inst, inside: &[Inst]) -> Location {
+        let first = inside.iter().find(|inst| inst.op == Op::Line).map(|inst| inst.operands.rest());
+        match first {
+            Some(&[file, line, ..]) if let Some(Entity::Text(path)) = self.entities.get(&file) => {
+                Location::of_line(path.clone(), line)
+            }
+            _ => function.location(),
+        }
     }
 
     fn declare_variable(&mut self, inst: &Inst, mut operands: Operands) -> Result {
@@ -171,7 +179,7 @@ impl<'m> Context<'m> {
         );
         let is_imported = matches!(decorated.linkage, Some((_, LinkageType::Import)));
         let align = decorated.alignment;
-        let symbol = self.link(inst, id, !is_imported)?;
+        let symbol = self.link(inst.location(), id, !is_imported)?;
         self.define(id, Entity::Constant(pointer, Constant::Address(symbol.clone(), 0)))?;
         let initial = match operands.optional() {
             _ if is_imported => return Ok(()),
@@ -203,7 +211,7 @@ impl<'m> Context<'m> {
         require!(params.len() == count, "its type has {count} parameters");
         let function = Rc::new(Function {
             id,
-            symbol: self.link(inst, id, !body.is_empty())?,
+            symbol: self.link(self.locate(inst, inside), id, !body.is_empty())?,
             signature,
             params,
             is_always_inlined: control & FunctionControl::INLINE.bits() != 0,

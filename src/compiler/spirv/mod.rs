@@ -61,6 +61,7 @@ enum Entity<'m> {
     Constant(Type, Constant),
     BuiltIn(Type, BuiltIn),
     Function(Rc<Function<'m>>),
+    Text(Symbol),
     InstructionSet {
         has_meaning: bool,
     },

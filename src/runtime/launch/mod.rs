@@ -3,7 +3,9 @@
 //! Launches that can share machine code form a `family`. Its first launch waits for one quickly
 //! compiled `variant`; `tuning` finds faster ones in the background once run time repays them.
 
+mod check;
 mod code_memory;
+mod explain;
 mod family;
 mod frame;
 mod geometry;
@@ -18,6 +20,7 @@ pub use crate::compiler::group::MAX_GROUP_SIZE;
 pub use variant::Report;
 
 use super::cache::Cache;
+use super::context::Context;
 use super::settings::{Simd, settings};
 use crate::compiler::group::frame::FrameLayout;
 use crate::compiler::ir::Space;
@@ -26,6 +29,7 @@ use crate::compiler::opt::library::Library;
 use crate::compiler::program::{Kernel, ParamKind, Program};
 use crate::compiler::target::{Features, Vectors};
 use crate::exec::Worker;
+use check::{Checked, Watch};
 use family::{Families, Run};
 use interpreted::Interpreted;
 use once_cell::sync::OnceCell;
@@ -80,6 +84,8 @@ struct Shared {
     identity: Option<blake3::Hash>,
     /// None to interpret.
     vectors: Option<Vectors>,
+    /// With `SANDHILL_CHECK`, for each kernel: its checks, or why it cannot have them.
+    checked: Vec<Result<Arc<Checked>, String>>,
 }
 
 /// A built program's variables and machine code.
@@ -99,6 +105,7 @@ struct Source {
     shared: Arc<Shared>,
     kernel: Arc<Kernel>,
     frame: FrameLayout,
+    checked: Option<Result<Arc<Checked>, String>>,
     summary: OnceCell<Summary>,
 }
 
@@ -110,7 +117,7 @@ struct Summary {
 }
 
 /// One run of a kernel over a range, cut into independent pieces.
-pub struct Launch(Way);
+pub struct Launch(Way, Option<Arc<Watch>>);
 
 #[expect(clippy::large_enum_variant, reason = "a compiled launch must not allocate")]
 enum Way {
@@ -125,27 +132,45 @@ fn on_compiler_stack<T>(work: impl FnOnce() -> T) -> T {
 
 impl Executable {
     pub fn new(program: Arc<Program>) -> Self {
+        if settings().check {
+            return Self::checked(&program, settings().simd);
+        }
         let identity = Cache::get().map(|_| blake3::hash(&program.to_binary()));
-        Self::with(program, settings().simd, identity)
+        Self::with(Library::new(program, Features::host()), settings().simd, identity, Vec::new())
     }
 
     /// Leaves the disk cache out.
     pub fn limited_to(program: Arc<Program>, simd: Simd) -> Self {
-        Self::with(program, simd, None)
+        Self::with(Library::new(program, Features::host()), simd, None, Vec::new())
     }
 
-    fn with(program: Arc<Program>, simd: Simd, identity: Option<blake3::Hash>) -> Self {
-        let features = Features::host();
+    /// Its kernels report their faults. They run one work-item at a time, in order, and their code
+    /// stays out of the disk cache.
+    fn checked(program: &Program, simd: Simd) -> Self {
+        let instrument = || crate::compiler::check::instrument(program, Features::host());
+        let (library, checks) = on_compiler_stack(instrument);
+        let checked = checks.into_iter().map(|checks| checks.map(Checked::new)).collect();
+        Self::with(library, simd.min(Simd::Scalar), None, checked)
+    }
+
+    fn with(
+        library: Library,
+        simd: Simd,
+        identity: Option<blake3::Hash>,
+        checked: Vec<Result<Arc<Checked>, String>>,
+    ) -> Self {
         let vectors = match simd {
             Simd::Interpret => None,
             Simd::Scalar => Some(Vectors::Unused),
-            Simd::Bits256 if features.avx2 => Some(Vectors::Avx2),
+            Simd::Bits256 if library.features.avx2 => Some(Vectors::Avx2),
             _ => Some(Vectors::Portable),
         };
-        let kernels = program.kernels.iter().map(|_| OnceCell::new()).collect();
-        let (library, variables) =
-            (Library::new(program, features), Variables::new(identity.as_ref()));
-        Self { shared: Arc::new(Shared { library, variables, identity, vectors }), kernels }
+        let kernels = library.program().kernels.iter().map(|_| OnceCell::new()).collect();
+        let variables = Variables::new(identity.as_ref());
+        Self {
+            shared: Arc::new(Shared { library, variables, identity, vectors, checked }),
+            kernels,
+        }
     }
 
     /// The code for `program.kernels[index]`.
@@ -153,8 +178,14 @@ impl Executable {
         let make = || {
             let kernel = self.shared.library.program().kernels[index].clone();
             let frame = FrameLayout::new(&kernel.params);
-            let source =
-                Source { shared: self.shared.clone(), kernel, frame, summary: OnceCell::new() };
+            let checked = self.shared.checked.get(index).cloned();
+            let source = Source {
+                shared: self.shared.clone(),
+                kernel,
+                frame,
+                checked,
+                summary: OnceCell::new(),
+            };
             Arc::new(KernelCode { source: Arc::new(source), families: Mutex::default() })
         };
         self.kernels[index].get_or_init(make).clone()
@@ -182,7 +213,10 @@ impl Source {
 impl KernelCode {
     /// The size of the kernel's own local variables.
     pub fn local_bytes(&self) -> u64 {
-        self.source.summary().local_bytes
+        match &self.source.checked {
+            Some(Ok(checked)) => checked.checks.local_bytes,
+            _ => self.source.summary().local_bytes,
+        }
     }
 
     /// The private memory that one work-item needs.
@@ -201,14 +235,40 @@ impl KernelCode {
         arguments: &[Argument],
         range: &NdRange,
     ) -> Result<Launch, LaunchError> {
-        Ok(Launch(match self.source.shared.vectors {
+        self.prepare_in(None, arguments, range)
+    }
+
+    /// Like `prepare`. A checked kernel may also reach the shared virtual memory of `context`.
+    #[inline]
+    pub fn prepare_in(
+        self: &Arc<Self>,
+        context: Option<&Arc<Context>>,
+        arguments: &[Argument],
+        range: &NdRange,
+    ) -> Result<Launch, LaunchError> {
+        match &self.source.checked {
+            None => Ok(Launch(self.way(arguments, range)?, None)),
+            Some(Ok(checked)) => {
+                let (watch, arguments) =
+                    Watch::new(&self.source, checked, (arguments, range), context);
+                Ok(Launch(self.way(&arguments, range)?, Some(watch)))
+            }
+            Some(Err(cause)) => {
+                Err(LaunchError(format!("kernel '{}': {cause}", self.source.kernel.name)))
+            }
+        }
+    }
+
+    #[inline]
+    fn way(&self, arguments: &[Argument], range: &NdRange) -> Result<Way, LaunchError> {
+        Ok(match self.source.shared.vectors {
             Some(_) => {
                 Way::Compiled(self.families.lock().prepare(&self.source, arguments, range)?)
             }
             None => {
                 Way::Interpreted(Box::new(Interpreted::new(self.source.clone(), arguments, range)?))
             }
-        }))
+        })
     }
 }
 
@@ -251,6 +311,7 @@ impl Launch {
         if let Way::Compiled(run) = &mut self.0 {
             run.renew(count);
         }
+        self.1.iter().for_each(|watch| watch.forget_faults());
     }
 
     /// What the compiler made of the kernel.
@@ -265,7 +326,7 @@ impl Launch {
     /// last of them.
     pub fn with_candidate(&self, index: usize) -> Option<Result<Self, LaunchError>> {
         let Way::Compiled(run) = &self.0 else { return None };
-        Some(run.with_candidate(index)?.map(|run| Self(Way::Compiled(run))))
+        Some(run.with_candidate(index)?.map(|run| Self(Way::Compiled(run), self.1.clone())))
     }
 
     /// Runs some pieces. The thread must be in the kernels' floating-point mode.
@@ -274,11 +335,15 @@ impl Launch {
     /// The memory that the arguments point to is alive, and the kernel keeps within it.
     pub unsafe fn run(&self, pieces: Range<usize>, worker: &mut Worker) -> Result<(), LaunchError> {
         // SAFETY: the caller vouches for the arguments.
-        unsafe {
+        let run = || unsafe {
             match &self.0 {
                 Way::Compiled(run) => run.groups_in(pieces, worker),
                 Way::Interpreted(run) => run.groups_in(pieces, worker),
             }
+        };
+        match &self.1 {
+            Some(watch) => watch.around(run),
+            None => run(),
         }
     }
 }

@@ -29,6 +29,7 @@ pub fn address(service: Service) -> u64 {
         Service::StartCopy => start_copy as *const (),
         Service::AwaitCopies => await_copies as *const (),
         Service::SpaceOf => space_of as *const (),
+        Service::Check => super::check::serve as *const (),
         Service::Pipe => use_pipe as *const (),
     };
     function.expose_provenance() as u64
@@ -45,6 +46,9 @@ pub unsafe fn call(service: Service, args: &[u64]) -> u64 {
             Service::StartCopy => start_copy(arg(0), arg(1), arg(2), arg(3), arg(4), arg(5)),
             Service::AwaitCopies => await_copies(),
             Service::SpaceOf => space_of(arg(0), arg(1)),
+            Service::Check => {
+                super::check::serve(arg(0), args[1], args[2], args[3], args[4], args[5])
+            }
             Service::Pipe => use_pipe(arg(0), arg(1), args[2], args[3], arg(4), arg(5)),
         }
     }

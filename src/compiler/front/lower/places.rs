@@ -120,6 +120,7 @@ impl Lowering<'_> {
             }
             ExprKind::Deref(pointer) => {
                 let address = self.value(pointer);
+                self.set_line(pos);
                 self.typed(address, ty.space(), ty)
             }
             ExprKind::Member(record, offset) => {
@@ -129,6 +130,7 @@ impl Lowering<'_> {
             }
             ExprKind::Element(array, index) => {
                 let (whole, index) = (self.place(array), self.value(index));
+                self.set_line(pos);
                 let address = self.builder.element(whole.address, index, tree.types.size(ty.ty));
                 self.typed(address, whole.space, ty)
             }

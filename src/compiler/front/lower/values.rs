@@ -93,6 +93,7 @@ impl Lowering<'_> {
             }
             ExprKind::Builtin(builtin, ref args) => {
                 let args: Args = tree.list(args).iter().map(|&arg| self.value(arg)).collect();
+                self.set_line(expr.pos);
                 self.builder.call(&tree.builtins[builtin], ty.lowered(), &args)
             }
             ExprKind::Printf(ref args) => self.printf(tree.list(args)),

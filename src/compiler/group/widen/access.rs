@@ -69,7 +69,7 @@ impl Widener<'_> {
         }
     }
 
-    fn uneven_pattern(&mut self, bundle: &Bundle, part: usize) -> Option<Pattern> {
+    pub(super) fn uneven_pattern(&mut self, bundle: &Bundle, part: usize) -> Option<Pattern> {
         let is_uneven = self.shapes[bundle.pointer].certain_stride().is_none();
         (is_uneven && !bundle.access.volatile && !bundle.is_ragged)
             .then(|| self.pattern(bundle.pointer, part))?

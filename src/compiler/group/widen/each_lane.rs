@@ -2,6 +2,7 @@
 
 use super::Widener;
 use super::collective::{prefixes, shifted};
+use crate::compiler::group::explain::Remark;
 use crate::compiler::group::shape::ALL_DIMENSIONS;
 use crate::compiler::ir::{
     Access, Args, Atomic, Binary, Builder, Cast, Compare, Op, Scalar, Slot, Space,
@@ -18,6 +19,8 @@ pub struct Scratch {
     slots: Vec<Slot>,
     /// Some load could have used either way of gathering.
     pub has_gathered: bool,
+    /// With their lines, if they are wanted.
+    pub remarks: Option<Vec<(u32, Remark)>>,
 }
 
 #[derive(Clone, Copy)]

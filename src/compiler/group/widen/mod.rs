@@ -9,6 +9,7 @@ mod bundle;
 mod collective;
 mod each_lane;
 mod pattern;
+mod remarks;
 mod scatter;
 mod transpose;
 mod values;
@@ -232,6 +233,7 @@ impl Widener<'_> {
         let bundles = self.bundles(block);
         for &value in &self.from[block].insts {
             self.b.line = self.from[value].line;
+            self.remark_on(value, bundles.get(&value));
             match self.from[value].op {
                 Op::Load(_) | Op::Store(_) => match bundles.get(&value) {
                     Some(Some(bundle)) => self.access(bundle),
