@@ -32,7 +32,7 @@ counted() {
 make_seeds() {
     local source name module
     mkdir -p "$seeds"/{preprocessor,parser,options,spirv,binary}
-    cp tests/language/{values,diagnostics}/*.cl benches/workloads/kernels/*.cl "$seeds/parser"
+    cp -r tests/language/{values,diagnostics} benches/workloads/kernels "$seeds/parser"
     cp tests/language/values/preprocessor.cl "$seeds/preprocessor"
     printf '#include "a.h"\n#if F(1, 2)\nconstant char S(x)[] = T(F(a, "b"));\n#endif\n\0%s' \
         $'#pragma once\n#define F(a, ...) a + __VA_ARGS__\n#define S(x) x##1\n#define T(x) #x' \
@@ -53,16 +53,15 @@ make_seeds() {
 }
 
 need_packages clang-15 g++ llvm-spirv-15
-if ! cargo fuzz --version >/dev/null 2>&1; then
-    cargo install --locked cargo-fuzz
-fi
-cargo fuzz build --sanitizer none --codegen-units 16 --target-dir "$work"
-if [[ ! -d $seeds ]]; then
-    make_seeds
-fi
+# Naming the target keeps the flags from build scripts, which have no libFuzzer to link with.
+host=$(rustc --print host-tuple)
+RUSTFLAGS="-Cpasses=sancov-module $(printf -- '-Cllvm-args=-sanitizer-coverage-%s ' \
+    level=4 inline-8bit-counters pc-table trace-compares)" \
+    cargo build --release --locked --manifest-path fuzz/Cargo.toml --target "$host" --target-dir "$work"
+make_seeds
 
 read -ra options <<<"${FUZZ_OPTIONS:-}"
-programs=$work/$(rustc --print host-tuple)/release
+programs=$work/$host/release
 running=()
 for name in "$@"; do
     mkdir -p "$work/corpus/$name"
