@@ -1,5 +1,6 @@
 //! Contexts, queues, events, memory objects, programs and kernels, as safe Rust objects.
 
+mod blocks;
 pub mod bytes;
 pub mod cache;
 pub mod callbacks;

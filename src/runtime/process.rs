@@ -3,6 +3,7 @@
 //! They sit behind one pointer, which a fork clears in the child: the child has none of the
 //! threads, and some of the locks may be held, so it starts afresh and never touches the old ones.
 
+use super::blocks::SpareBlocks;
 use super::callbacks::Notifier;
 use super::command::Command;
 use super::device::Cores;
@@ -10,7 +11,6 @@ use super::numa;
 use super::platform::Platform;
 use super::profile::Profile;
 use super::settings::settings;
-use super::storage::SpareMappings;
 use crate::exec::{Copier, Place, Pool, Worker};
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -27,7 +27,7 @@ pub struct Process {
     copier: Copier,
     pub notifier: Notifier,
     pub profile: Profile,
-    pub spare_mappings: SpareMappings,
+    pub spare_blocks: SpareBlocks,
 }
 
 impl Process {
@@ -67,7 +67,7 @@ impl Process {
             copier: Copier::new(helpers, settings().async_copy_bytes, core_is_free),
             notifier: Notifier::default(),
             profile: Profile::default(),
-            spare_mappings: SpareMappings::default(),
+            spare_blocks: SpareBlocks::default(),
         }));
         if CURRENT.compare_exchange(null_mut(), fresh, AcqRel, Acquire).is_err() {
             // SAFETY: another thread came first, so nobody has seen this one.
