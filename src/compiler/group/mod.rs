@@ -88,6 +88,15 @@ impl Decisions {
     }
 }
 
+/// Widening may repeat an access for every lane, and its masks grow with the nesting of loops.
+fn is_too_costly_to_widen(item: &Function, cfg: &Cfg) -> bool {
+    const MOST_ACCESSES_AND_BLOCKS: usize = 30_000;
+    const DEEPEST_LOOP: u32 = 64;
+    let accesses = item.insts().filter(|&value| !item[value].op.is_pure()).count();
+    accesses + cfg.order.len() > MOST_ACCESSES_AND_BLOCKS
+        || cfg.loops.values().any(|it| it.depth > DEEPEST_LOOP)
+}
+
 fn too_much_memory(user: &str, bytes: u64) -> String {
     format!(
         "a {user} needs {bytes} bytes of private and local memory; the limit is {SMALL_OBJECT_BYTES}"
@@ -261,7 +270,11 @@ impl<'a> Coalescer<'a> {
         if vectors == Vectors::Unused || private_bytes > PRIVATE_BYTES_FOR_ONE_ITEM || is_single {
             return Decisions::default();
         }
-        let width = layout::explicit_width(item, &Cfg::new(item));
+        let cfg = Cfg::new(item);
+        if is_too_costly_to_widen(item, &cfg) {
+            return Decisions::default();
+        }
+        let width = layout::explicit_width(item, &cfg);
         let is_across = match self.plan.style {
             Style::ByCost => width < u64::from(vectors.lanes()) * 3 / 4,
             style => style != Style::Within,

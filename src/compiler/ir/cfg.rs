@@ -151,14 +151,18 @@ impl Cfg {
     /// Cooper, Harvey and Kennedy's iteration.
     fn find_dominators(&mut self) {
         let entry = self.order[0];
+        // A block's search marks what it passes, or a join of a long chain would climb it many times.
+        let (mut marks, mut search) = (SecondaryMap::<Block, usize>::new(), 0);
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &self.order[1..] {
+                search += 1;
                 let seen = |&&from: &&Block| from == entry || self.dominator(from).is_some();
                 let meet = |mut a: Block, mut b: Block| {
-                    while a != b {
+                    while a != b && marks[b] != search {
                         let later =
                             if self.position(a) > self.position(b) { &mut a } else { &mut b };
+                        marks[*later] = search;
                         *later = self.dominator(*later).unwrap_or(entry);
                     }
                     a

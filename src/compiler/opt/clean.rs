@@ -4,22 +4,26 @@
 use crate::compiler::ir::{Block, BlockData, Function, Op, Value};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
+use std::cell::Cell;
 
 /// The edges into each block, as their source and their place in its exit.
 type Incoming = SecondaryMap<Block, SmallVec<(Block, usize), 2>>;
 
 /// Values that stand for others.
 #[derive(Default)]
-pub struct Aliases(SecondaryMap<Value, Option<Value>>);
+pub struct Aliases(SecondaryMap<Value, Cell<Option<Value>>>);
 
 impl Aliases {
     pub fn set(&mut self, old: Value, new: Value) {
-        self.0[old] = Some(new);
+        self.0[old] = Some(new).into();
     }
 
+    /// Halves the path as it goes, since a nest of loops makes long chains.
     pub fn resolve(&self, mut value: Value) -> Value {
-        while let Some(other) = self.0[value] {
-            value = other;
+        while let Some(next) = self.0[value].get() {
+            let further = self.0[next].get().unwrap_or(next);
+            self.0[value].set(Some(further));
+            value = further;
         }
         value
     }
