@@ -9,17 +9,26 @@ use std::cell::Cell;
 use std::ffi::CStr;
 use std::ptr::{null_mut, with_exposed_provenance, with_exposed_provenance_mut};
 
+unsafe extern "C" {
+    static stdout: *mut libc::FILE;
+}
+
 thread_local! {
+    static HAS_PRINTED: Cell<bool> = const { Cell::new(false) };
     static WORKER: Cell<*mut Worker> = const { Cell::new(null_mut()) };
 }
 
 /// Lets the kernel that `run` calls reach `worker`. Copies that it leaves pending are joined, since
-/// the arena is about to be reused.
+/// the arena is about to be reused, and what it has printed is flushed.
 pub fn offer<T>(worker: &mut Worker, run: impl FnOnce() -> T) -> T {
     WORKER.set(worker);
     let result = run();
     WORKER.set(null_mut());
     worker.await_copies();
+    if HAS_PRINTED.replace(false) {
+        // SAFETY: the stream is the C library's own.
+        unsafe { libc::fflush(stdout) };
+    }
     result
 }
 
@@ -57,9 +66,6 @@ pub unsafe fn call(service: Service, args: &[u64]) -> u64 {
 /// Writes through the host's own `stdout`, in one call, so that the text keeps its place among the
 /// host's output and is never interleaved.
 unsafe extern "C" fn print(format: usize, arguments: usize, size: usize) -> u64 {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
     let string = |address: u64| match address {
         0 => b"(null)".to_vec(),
         // SAFETY: the kernel passed this as a string.
@@ -76,11 +82,10 @@ unsafe extern "C" fn print(format: usize, arguments: usize, size: usize) -> u64 
     let formatted =
         std::panic::catch_unwind(|| printf::format(&string(format as u64), packed, &string));
     let Ok(Some(text)) = formatted else { return u64::MAX };
+    HAS_PRINTED.set(true);
     // SAFETY: the text is as long as is said, and the stream is the C library's own.
-    let is_written = unsafe {
-        libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) == text.len()
-            && libc::fflush(stdout) == 0
-    };
+    let is_written =
+        unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) == text.len() };
     if is_written { 0 } else { u64::MAX }
 }
 
