@@ -7,6 +7,7 @@
 #[macro_use]
 #[path = "../../tests/common/mod.rs"]
 mod common;
+mod api;
 mod applications;
 mod driver;
 mod math;

@@ -5,7 +5,7 @@ use crate::driver::{self, Driver};
 use crate::sections::{SECTIONS, Section};
 use crate::turns::Method;
 use crate::workloads::{WORKLOADS, Workload};
-use crate::{Outcome, math};
+use crate::{Outcome, api, math};
 use lexopt::prelude::*;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,8 +13,8 @@ use std::time::Duration;
 const HELP: &str = "\
 Usage: cargo bench --bench race -- [OPTIONS] [NAME]...
 
-A NAME is a workload, a set (core, wide, late, features), a math function or an application.
-With none, all are run.
+A NAME is a workload, a set (core, wide, late, features), a math function, an application,
+or a row or family of API calls. With none, all are run.
 
   -d, --driver DRIVER,..    sandhill, intel, pocl, or NAME=PATH of a library. The first is compared
                             with the fastest of the rest  [sandhill and the peers that are installed]
@@ -120,6 +120,7 @@ fn known(name: String) -> Outcome<String> {
     let applications = APPLICATIONS.map(|(name, _)| name);
     if workloads
         .chain(applications)
+        .chain(api::names())
         .chain(math::FUNCTIONS.iter().map(|row| row.name))
         .any(|known| known == name)
     {

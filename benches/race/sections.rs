@@ -7,7 +7,7 @@ use crate::subject::{Call, Subject};
 use crate::turns::{Entry, Figure, Method, Samples};
 use crate::worker::{self, Request};
 use crate::workloads::{self, Workload};
-use crate::{Outcome, applications, math};
+use crate::{Outcome, api, applications, math};
 use std::os::unix::process::CommandExt;
 use std::time::{Duration, Instant};
 
@@ -21,6 +21,8 @@ pub const SECTIONS: &[Section] = &[
     Section { name: "kernels", about: "each workload at its own sizes", run: kernels },
     Section { name: "build", about: "each workload's cold build", run: build },
     Section { name: "costs", about: "launches, reads, start-up and memory", run: costs },
+    Section { name: "api", about: "each family of API calls, small and large", run: api::calls },
+    Section { name: "growth", about: "jobs at ten times their usual size", run: api::growth },
     Section { name: "scaling", about: "the first driver on two threads and on one", run: scaling },
     Section { name: "spirv", about: "the first driver from source and from SPIR-V", run: spirv },
     Section { name: "math", about: "each math function, in float and double", run: math_functions },
@@ -35,7 +37,7 @@ pub const SECTIONS: &[Section] = &[
 /// How often something that needs a new process is measured.
 const COLD_ROUNDS: usize = 5;
 
-fn racers(drivers: &[Driver]) -> Vec<Racer<'_>> {
+pub fn racers(drivers: &[Driver]) -> Vec<Racer<'_>> {
     drivers.iter().map(Racer::new).collect()
 }
 

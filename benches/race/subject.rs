@@ -3,7 +3,7 @@
 use crate::common::session::{Owned, Session, first_platform, set_arg};
 use crate::driver::SPIRV_LEVEL;
 use crate::workloads::loaded::Loaded;
-use crate::{math, workloads};
+use crate::{api, math, workloads};
 use opencl_sys::CL_TRUE;
 use serde::{Deserialize, Serialize};
 use std::cell::Cell;
@@ -23,6 +23,11 @@ pub enum Subject {
         double: bool,
     },
     Call(Call),
+    /// A row of [`api::ROWS`].
+    Api {
+        index: usize,
+        size: usize,
+    },
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -58,6 +63,7 @@ impl Subject {
         let job = match *self {
             Self::Workload { ref name, size, group } => (workloads::named(name).job)(size, group),
             Self::Math { index, double } => math::FUNCTIONS[index].job(double),
+            Self::Api { index, size } => return Box::new(api::Prepared::new(index, size)),
             Self::Call(call) => return Box::new(Calls::new(call)),
         };
         Box::new(match std::env::var(SPIRV_LEVEL) {
@@ -90,7 +96,8 @@ impl Ready for Loaded<'_> {
 }
 
 const COUNTERS: usize = 64;
-const COUNT: &str = "kernel void count(global uint *counters) { counters[get_global_id(0)]++; }";
+pub const COUNT: &str =
+    "kernel void count(global uint *counters) { counters[get_global_id(0)]++; }";
 const CALLS_IN_A_RUN: u32 = 256;
 
 /// Calls that do next to no work, with no events, on a queue with no profiling.

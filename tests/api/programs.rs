@@ -23,20 +23,6 @@ fn link(session: &Session, inputs: &[cl_program]) -> (cl_program, cl_int) {
     (linked, code)
 }
 
-fn load(session: &Session, binary: &[u8]) -> Result<Owned, cl_int> {
-    let (mut bytes, mut status) = (binary.as_ptr(), 1);
-    let program = create!(clCreateProgramWithBinary(
-        *session.context,
-        1,
-        &*session.device,
-        &binary.len(),
-        &mut bytes,
-        &mut status
-    ));
-    assert_eq!(status, program.err().unwrap_or(CL_SUCCESS));
-    program.map(Owned::program)
-}
-
 #[test]
 fn a_failed_build_has_a_status_a_log_and_a_callback() {
     let session = session();
@@ -106,16 +92,9 @@ fn objects_with_embedded_headers_link() {
 
 #[test]
 fn a_binary_runs_in_another_context_and_a_damaged_one_is_refused() {
-    let program = session().build(AFFINE, "").unwrap();
-    let mut binary =
-        vec![0u8; query!(clGetProgramInfo(*program, CL_PROGRAM_BINARY_SIZES) as usize)];
-    let mut places = [binary.as_mut_ptr()];
-    ok!(clGetProgramInfo(*program, CL_PROGRAM_BINARIES, 8, pointer(&mut places), null_mut()));
-
+    let binary = binary_of(&session().build(AFFINE, "").unwrap());
     let session = session();
-    let loaded = load(&session, &binary).unwrap();
-    assert_eq!(build(&loaded), CL_SUCCESS);
-    check_affine(&session, &kernel_of(&loaded, "affine"));
-    assert_eq!(load(&session, &binary[..binary.len() / 2]).err(), Some(CL_INVALID_BINARY));
-    assert_eq!(load(&session, &[]).err(), Some(CL_INVALID_VALUE));
+    check_affine(&session, &kernel_of(&session.load(&binary), "affine"));
+    assert_eq!(session.binary_program(&binary[..binary.len() / 2]).err(), Some(CL_INVALID_BINARY));
+    assert_eq!(session.binary_program(&[]).err(), Some(CL_INVALID_VALUE));
 }

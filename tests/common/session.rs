@@ -81,6 +81,14 @@ pub fn kernel_of(program: &Owned, name: &str) -> Owned {
     Owned::kernel(create!(clCreateKernel(**program, name.as_ptr())).expect("clCreateKernel"))
 }
 
+pub fn binary_of(program: &Owned) -> Vec<u8> {
+    let mut binary = vec![0; query!(clGetProgramInfo(**program, CL_PROGRAM_BINARY_SIZES) as usize)];
+    let mut place = binary.as_mut_ptr();
+    let (size, places) = (size_of_val(&place), (&raw mut place).cast());
+    ok!(clGetProgramInfo(**program, CL_PROGRAM_BINARIES, size, places, null_mut()));
+    binary
+}
+
 pub fn first_platform() -> cl_platform_id {
     let mut platform = null_mut();
     ok!(clGetPlatformIDs(1, &mut platform, null_mut()));
@@ -206,6 +214,27 @@ impl Session {
             CL_SUCCESS => Ok(program),
             code => Err((code, self.log(&program))),
         }
+    }
+
+    /// A program from a binary, not built yet, or the error code.
+    pub fn binary_program(&self, binary: &[u8]) -> Result<Owned, cl_int> {
+        let (context, device, mut bytes, mut status) =
+            (*self.context, &*self.device, binary.as_ptr(), 1);
+        let program = create!(clCreateProgramWithBinary(
+            context,
+            1,
+            device,
+            &binary.len(),
+            &mut bytes,
+            &mut status
+        ));
+        assert_eq!(status, program.err().unwrap_or(CL_SUCCESS));
+        program.map(Owned::program)
+    }
+
+    /// The built program of a binary.
+    pub fn load(&self, binary: &[u8]) -> Owned {
+        self.built(self.binary_program(binary).unwrap(), "").unwrap()
     }
 
     pub fn kernel(&self, source: &str, name: &str) -> Owned {
