@@ -15,6 +15,7 @@ mod graphs;
 mod host_process;
 mod images;
 mod kernels;
+mod limits;
 mod pipes;
 mod prelude;
 mod programs;
