@@ -9,6 +9,7 @@
 mod common;
 mod api;
 mod applications;
+mod builtins;
 mod driver;
 mod math;
 mod options;

@@ -5,7 +5,7 @@ use crate::driver::{self, Driver};
 use crate::sections::{SECTIONS, Section};
 use crate::turns::Method;
 use crate::workloads::{WORKLOADS, Workload};
-use crate::{Outcome, api, math};
+use crate::{Outcome, api, builtins, math};
 use lexopt::prelude::*;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,7 +14,7 @@ const HELP: &str = "\
 Usage: cargo bench --bench race -- [OPTIONS] [NAME]...
 
 A NAME is a workload, a set (core, wide, late, features), a math function, an application,
-or a row or family of API calls. With none, all are run.
+or a row or family of API calls or of the other built-ins. With none, all are run.
 
   -d, --driver DRIVER,..    sandhill, intel, pocl, or NAME=PATH of a library. The first is compared
                             with the fastest of the rest  [sandhill and the peers that are installed]
@@ -123,11 +123,11 @@ fn known(name: String) -> Outcome<String> {
         .chain(api::names())
         .chain(math::FUNCTIONS.iter().map(|row| row.name))
         .any(|known| known == name)
+        || builtins::cases().iter().any(|case| case.family == name || case.name == name)
     {
         return Ok(name);
     }
-    Err(format!("there is no workload, set, math function or application '{name}'; see --help")
-        .into())
+    Err(format!("there is no workload, set, built-in or application '{name}'; see --help").into())
 }
 
 fn print_help() {

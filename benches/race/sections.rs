@@ -4,10 +4,10 @@ use crate::driver::{Driver, Racer};
 use crate::options::Options;
 use crate::report::{Report, Unit};
 use crate::subject::{Call, Subject};
-use crate::turns::{Entry, Figure, Method, Samples};
+use crate::turns::{Entry, Figure, Samples};
 use crate::worker::{self, Request};
 use crate::workloads::{self, Workload};
-use crate::{Outcome, api, applications, math};
+use crate::{Outcome, api, applications, builtins, math};
 use std::os::unix::process::CommandExt;
 use std::time::{Duration, Instant};
 
@@ -26,6 +26,7 @@ pub const SECTIONS: &[Section] = &[
     Section { name: "scaling", about: "the first driver on two threads and on one", run: scaling },
     Section { name: "spirv", about: "the first driver from source and from SPIR-V", run: spirv },
     Section { name: "math", about: "each math function, in float and double", run: math_functions },
+    Section { name: "builtins", about: "the other built-ins, images and atomics", run: builtins },
     Section { name: "sweep", about: "each workload at every size and group size", run: sweep },
     Section {
         name: "apps",
@@ -170,9 +171,7 @@ fn costs(options: &Options, report: &mut Report) {
 
 fn math_functions(options: &Options, report: &mut Report) {
     report.begin_table("math", &options.drivers, false);
-    // There are hundreds of rows, and their launches are short.
-    let Method { warm, cap, percent } = options.method;
-    let method = Method { warm: warm / 5, cap: cap / 5, percent };
+    let method = options.method.for_short_launches();
     let mut racers = racers(&options.drivers);
     for (precision, double) in [("float", false), ("double", true)] {
         for (index, function) in math::FUNCTIONS.iter().enumerate() {
@@ -181,6 +180,17 @@ fn math_functions(options: &Options, report: &mut Report) {
                 let name = format!("{} {precision}", function.name);
                 report.row(&name, Some(precision), Unit::NanosecondsEach(math::VALUES), entries);
             }
+        }
+    }
+}
+
+fn builtins(options: &Options, report: &mut Report) {
+    report.begin_table("builtins", &options.drivers, false);
+    let (method, mut racers) = (options.method.for_short_launches(), racers(&options.drivers));
+    for (index, case) in builtins::cases().iter().enumerate() {
+        if options.wants(&[case.family, &case.name]) {
+            let entries = method.race(&mut racers, &Subject::Builtin(index));
+            report.row(&case.name, Some(case.family), Unit::NanosecondsEach(math::VALUES), entries);
         }
     }
 }

@@ -1,9 +1,9 @@
-//! The things that can be timed: a workload, a math function, or the cost of a call.
+//! The things that can be timed: a workload, a built-in, or the cost of a call.
 
 use crate::common::session::{Owned, Session, first_platform, set_arg};
 use crate::driver::SPIRV_LEVEL;
 use crate::workloads::loaded::Loaded;
-use crate::{api, math, workloads};
+use crate::{api, builtins, math, workloads};
 use opencl_sys::CL_TRUE;
 use serde::{Deserialize, Serialize};
 use std::cell::Cell;
@@ -22,6 +22,8 @@ pub enum Subject {
         index: usize,
         double: bool,
     },
+    /// A place in [`builtins::cases`].
+    Builtin(usize),
     Call(Call),
     /// A row of [`api::ROWS`].
     Api {
@@ -63,6 +65,7 @@ impl Subject {
         let job = match *self {
             Self::Workload { ref name, size, group } => (workloads::named(name).job)(size, group),
             Self::Math { index, double } => math::FUNCTIONS[index].job(double),
+            Self::Builtin(index) => (builtins::cases()[index].job)(),
             Self::Api { index, size } => return Box::new(api::Prepared::new(index, size)),
             Self::Call(call) => return Box::new(Calls::new(call)),
         };

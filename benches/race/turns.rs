@@ -93,6 +93,11 @@ impl Method {
     pub const DEFAULT: Self =
         Self { warm: Duration::from_millis(500), cap: Duration::from_millis(500), percent: 2.0 };
 
+    /// For tables of many rows, whose launches take well under a millisecond.
+    pub fn for_short_launches(self) -> Self {
+        Self { warm: self.warm / 5, cap: self.cap / 5, ..self }
+    }
+
     /// Checks the subject on each driver, warms it up, samples it, and checks it again.
     pub fn race(&self, racers: &mut [Racer], subject: &Subject) -> Vec<Entry> {
         // The first of a driver's times is that of its build and first run.

@@ -4,6 +4,7 @@
 
 use bytemuck::Pod;
 use fastrand::Rng;
+use opencl_sys::{CL_RGBA, CL_UNORM_INT8, cl_image_format};
 use std::cell::LazyCell;
 use std::fmt::Display;
 
@@ -24,8 +25,8 @@ pub struct Memory(pub usize);
 
 pub struct Contents {
     pub bytes: Vec<u8>,
-    /// Makes it a square image of four normalised bytes to a pixel.
-    pub image_side: Option<usize>,
+    /// Makes it a square image with this side.
+    pub image: Option<(usize, cl_image_format)>,
 }
 
 #[derive(Clone)]
@@ -164,7 +165,7 @@ impl Job {
     }
 
     fn memory(&mut self, bytes: Vec<u8>) -> Memory {
-        self.memories.push(Contents { bytes, image_side: None });
+        self.memories.push(Contents { bytes, image: None });
         Memory(self.memories.len() - 1)
     }
 
@@ -176,8 +177,15 @@ impl Job {
         self.memory(vec![UNWRITTEN; count * size_of::<T>()])
     }
 
+    /// With four normalised bytes to a pixel.
     pub fn make_image(&mut self, memory: Memory, side: usize) {
-        self.memories[memory.0].image_side = Some(side);
+        self.make_image_of(memory, side, CL_RGBA, CL_UNORM_INT8);
+    }
+
+    pub fn make_image_of(&mut self, memory: Memory, side: usize, order: u32, channels: u32) {
+        let format =
+            cl_image_format { image_channel_order: order, image_channel_data_type: channels };
+        self.memories[memory.0].image = Some((side, format));
     }
 
     /// Adds a launch over `items`, rounded up to whole groups.

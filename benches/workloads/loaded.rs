@@ -76,7 +76,7 @@ impl<'a> Loaded<'a> {
             let contents = &self.job.memories[index];
             let fresh = upload(self.session, contents);
             let (from, to) = (*fresh, *self.memories[index]);
-            if let Some(side) = contents.image_side {
+            if let Some((side, _)) = contents.image {
                 let (origin, region) = ([0; 3], [side, side, 1]);
                 let (at, region) = (origin.as_ptr(), region.as_ptr());
                 ok!(clEnqueueCopyImage(queue, from, to, at, at, region, 0, null(), null_mut()));
@@ -90,7 +90,7 @@ impl<'a> Loaded<'a> {
 
     fn download(&self, Memory(index): Memory) -> Vec<u8> {
         let (memory, contents) = (&self.memories[index], &self.job.memories[index]);
-        let Some(side) = contents.image_side else { return self.session.download(memory) };
+        let Some((side, _)) = contents.image else { return self.session.download(memory) };
         let mut bytes = vec![0_u8; contents.bytes.len()];
         let (origin, region) = ([0; 3], [side, side, 1]);
         ok!(clEnqueueReadImage(
@@ -111,9 +111,7 @@ impl<'a> Loaded<'a> {
 }
 
 fn upload(session: &Session, contents: &Contents) -> Owned {
-    let Some(side) = contents.image_side else { return session.upload(&contents.bytes) };
-    let format =
-        cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: CL_UNORM_INT8 };
+    let Some((side, format)) = contents.image else { return session.upload(&contents.bytes) };
     let (flags, host) = (CL_MEM_COPY_HOST_PTR, contents.bytes.as_ptr().cast_mut().cast());
     let image = create!(clCreateImage2D(*session.context, flags, &format, side, side, 0, host));
     Owned::memory(image.expect("clCreateImage2D"))
