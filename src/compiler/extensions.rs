@@ -31,6 +31,7 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_byte_addressable_store"),
     extension("cl_khr_command_buffer"),
     extension("cl_khr_device_uuid"),
+    extension("cl_khr_expect_assume"),
     extension("cl_khr_extended_bit_ops"),
     extension("cl_khr_extended_versioning"),
     extension("cl_khr_fp16"),

@@ -81,6 +81,21 @@ fn templates_and_lambdas_run() {
 }
 
 #[test]
+fn groups_multiply_and_combine_bits() {
+    let session = common::session();
+    let program = from_spirv(&session, &assemble(&text("uniform_groups.spvasm")));
+    let values = Vec::from_iter((0..16).map(|at| at * at % 5 + 1));
+    let (kernel, buffer) = (kernel_of(&program, "test"), session.upload(&values));
+    set_arg(&kernel, 0, *buffer);
+    session.launch(&kernel, &[16], &[16]);
+    let expected = (0..16).map(|at| {
+        let parity = values[at & 8..][..8].iter().fold(0, |bits, value| bits ^ value);
+        values[..=at].iter().product::<i32>() + parity
+    });
+    assert_eq!(session.download::<i32>(&buffer), Vec::from_iter(expected));
+}
+
+#[test]
 fn images_are_read_and_written_with_the_sign_of_their_format() {
     let source = "kernel void test(read_only image2d_t from, write_only image2d_t to) {
         const sampler_t edge = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;

@@ -11,30 +11,33 @@ pub const INSTRUCTION_SETS: &[&CStr] = &[STANDARD_SET, c"OpenCL.DebugInfo.100"];
 
 const ALWAYS: &str = "cl_khr_il_program";
 const FLOAT_ATOMICS: &str = "cl_ext_float_atomics";
-const SUB_GROUPS: &str = "__opencl_c_subgroups";
+const COLLECTIVES: &str = "__opencl_c_work_group_collective_functions";
 
 const EXTENSIONS: &[(&str, &[&CStr])] = &[
-    (ALWAYS, &[c"SPV_KHR_expect_assume", c"SPV_KHR_non_semantic_info"]),
+    (ALWAYS, &[c"SPV_EXT_optnone", c"SPV_INTEL_optnone", c"SPV_KHR_non_semantic_info"]),
+    (COLLECTIVES, &[c"SPV_KHR_uniform_group_instructions"]),
     (FLOAT_ATOMICS, &[c"SPV_EXT_shader_atomic_float_add", c"SPV_EXT_shader_atomic_float_min_max"]),
+    ("cl_khr_expect_assume", &[c"SPV_KHR_expect_assume"]),
     ("cl_khr_extended_bit_ops", &[c"SPV_KHR_bit_instructions"]),
     ("cl_khr_integer_dot_product", &[c"SPV_KHR_integer_dot_product"]),
     ("cl_khr_spirv_linkonce_odr", &[c"SPV_KHR_linkonce_odr"]),
     ("cl_khr_spirv_no_integer_wrap_decoration", &[c"SPV_KHR_no_integer_wrap_decoration"]),
     ("cl_khr_subgroup_rotate", &[c"SPV_KHR_subgroup_rotate"]),
-    ("cl_khr_work_group_uniform_arithmetic", &[c"SPV_KHR_uniform_group_instructions"]),
 ];
 
 const CAPABILITIES: &[(&str, &[Capability])] = &[
-    (ALWAYS, &[Addresses, ExpectAssumeKHR, Float16Buffer, Int8, Int16, Kernel, Linkage, Vector16]),
+    (ALWAYS, &[Addresses, Float16Buffer, Int8, Int16, Kernel, Linkage, OptNoneEXT, Vector16]),
     ("__opencl_c_generic_address_space", &[GenericPointer]),
     ("__opencl_c_images", &[ImageBasic, LiteralSampler]),
     ("__opencl_c_images", &[Image1D, ImageBuffer, Sampled1D, SampledBuffer]),
     ("__opencl_c_int64", &[Int64]),
     ("__opencl_c_pipes", &[Pipes]),
     ("__opencl_c_read_write_images", &[ImageReadWrite]),
-    (SUB_GROUPS, &[Groups, SubgroupDispatch]),
+    ("__opencl_c_subgroups", &[Groups, SubgroupDispatch]),
+    (COLLECTIVES, &[GroupUniformArithmeticKHR]),
     (FLOAT_ATOMICS, &[AtomicFloat32AddEXT, AtomicFloat32MinMaxEXT]),
     (FLOAT_ATOMICS, &[AtomicFloat64AddEXT, AtomicFloat64MinMaxEXT]),
+    ("cl_khr_expect_assume", &[ExpectAssumeKHR]),
     ("cl_khr_extended_bit_ops", &[BitInstructions]),
     ("cl_khr_fp16", &[Float16]),
     ("cl_khr_fp64", &[Float64]),
@@ -48,7 +51,6 @@ const CAPABILITIES: &[(&str, &[Capability])] = &[
     ("cl_khr_subgroup_rotate", &[GroupNonUniformRotateKHR]),
     ("cl_khr_subgroup_shuffle", &[GroupNonUniformShuffle]),
     ("cl_khr_subgroup_shuffle_relative", &[GroupNonUniformShuffleRelative]),
-    ("cl_khr_work_group_uniform_arithmetic", &[GroupUniformArithmeticKHR]),
 ];
 
 fn supported<T: Copy>(table: &'static [(&str, &[T])]) -> impl Iterator<Item = T> {

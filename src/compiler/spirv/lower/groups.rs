@@ -16,57 +16,52 @@ enum Form {
     /// It takes so many operands as they are; any others become `uint`s.
     Plain(&'static str, usize),
     /// Its name ends with this, and the group operation gives what comes before.
-    Uniform(&'static str, Sign),
-    NonUniform(&'static str, Sign),
+    Combining(&'static str, Sign),
 }
 
 fn form(op: Op) -> Option<Form> {
-    use Form::*;
+    use {Form::*, Op::*};
     Some(match op {
-        Op::GroupAll => Plain("all", 1),
-        Op::GroupAny => Plain("any", 1),
-        Op::GroupBroadcast => Plain("broadcast", 1),
-        Op::GroupNonUniformElect => Plain("elect", 0),
-        Op::GroupNonUniformAll => Plain("non_uniform_all", 1),
-        Op::GroupNonUniformAny => Plain("non_uniform_any", 1),
-        Op::GroupNonUniformAllEqual => Plain("non_uniform_all_equal", 1),
-        Op::GroupNonUniformBroadcast => Plain("non_uniform_broadcast", 1),
-        Op::GroupNonUniformBroadcastFirst => Plain("broadcast_first", 1),
-        Op::GroupNonUniformBallot => Plain("ballot", 1),
-        Op::GroupNonUniformInverseBallot => Plain("inverse_ballot", 1),
-        Op::GroupNonUniformBallotBitExtract => Plain("ballot_bit_extract", 1),
-        Op::GroupNonUniformBallotBitCount => Plain("ballot_bit_count", 1),
-        Op::GroupNonUniformBallotFindLSB => Plain("ballot_find_lsb", 1),
-        Op::GroupNonUniformBallotFindMSB => Plain("ballot_find_msb", 1),
-        Op::GroupNonUniformShuffle => Plain("shuffle", 1),
-        Op::GroupNonUniformShuffleXor => Plain("shuffle_xor", 1),
-        Op::GroupNonUniformShuffleUp => Plain("shuffle_up", 1),
-        Op::GroupNonUniformShuffleDown => Plain("shuffle_down", 1),
-        Op::GroupNonUniformRotateKHR => Plain("rotate", 1),
-        Op::GroupIAdd | Op::GroupFAdd => Uniform("add", Unsigned),
-        Op::GroupUMin | Op::GroupFMin => Uniform("min", Unsigned),
-        Op::GroupUMax | Op::GroupFMax => Uniform("max", Unsigned),
-        Op::GroupSMin => Uniform("min", Signed),
-        Op::GroupSMax => Uniform("max", Signed),
-        Op::GroupIMulKHR | Op::GroupFMulKHR => Uniform("mul", Unsigned),
-        Op::GroupBitwiseAndKHR => Uniform("and", Unsigned),
-        Op::GroupBitwiseOrKHR => Uniform("or", Unsigned),
-        Op::GroupBitwiseXorKHR => Uniform("xor", Unsigned),
-        Op::GroupLogicalAndKHR => Uniform("logical_and", Signed),
-        Op::GroupLogicalOrKHR => Uniform("logical_or", Signed),
-        Op::GroupLogicalXorKHR => Uniform("logical_xor", Signed),
-        Op::GroupNonUniformIAdd | Op::GroupNonUniformFAdd => NonUniform("add", Unsigned),
-        Op::GroupNonUniformIMul | Op::GroupNonUniformFMul => NonUniform("mul", Unsigned),
-        Op::GroupNonUniformUMin | Op::GroupNonUniformFMin => NonUniform("min", Unsigned),
-        Op::GroupNonUniformUMax | Op::GroupNonUniformFMax => NonUniform("max", Unsigned),
-        Op::GroupNonUniformSMin => NonUniform("min", Signed),
-        Op::GroupNonUniformSMax => NonUniform("max", Signed),
-        Op::GroupNonUniformBitwiseAnd => NonUniform("and", Unsigned),
-        Op::GroupNonUniformBitwiseOr => NonUniform("or", Unsigned),
-        Op::GroupNonUniformBitwiseXor => NonUniform("xor", Unsigned),
-        Op::GroupNonUniformLogicalAnd => NonUniform("logical_and", Signed),
-        Op::GroupNonUniformLogicalOr => NonUniform("logical_or", Signed),
-        Op::GroupNonUniformLogicalXor => NonUniform("logical_xor", Signed),
+        GroupAll => Plain("all", 1),
+        GroupAny => Plain("any", 1),
+        GroupBroadcast => Plain("broadcast", 1),
+        GroupNonUniformElect => Plain("elect", 0),
+        GroupNonUniformAll => Plain("non_uniform_all", 1),
+        GroupNonUniformAny => Plain("non_uniform_any", 1),
+        GroupNonUniformAllEqual => Plain("non_uniform_all_equal", 1),
+        GroupNonUniformBroadcast => Plain("non_uniform_broadcast", 1),
+        GroupNonUniformBroadcastFirst => Plain("broadcast_first", 1),
+        GroupNonUniformBallot => Plain("ballot", 1),
+        GroupNonUniformInverseBallot => Plain("inverse_ballot", 1),
+        GroupNonUniformBallotBitExtract => Plain("ballot_bit_extract", 1),
+        GroupNonUniformBallotBitCount => Plain("ballot_bit_count", 1),
+        GroupNonUniformBallotFindLSB => Plain("ballot_find_lsb", 1),
+        GroupNonUniformBallotFindMSB => Plain("ballot_find_msb", 1),
+        GroupNonUniformShuffle => Plain("shuffle", 1),
+        GroupNonUniformShuffleXor => Plain("shuffle_xor", 1),
+        GroupNonUniformShuffleUp => Plain("shuffle_up", 1),
+        GroupNonUniformShuffleDown => Plain("shuffle_down", 1),
+        GroupNonUniformRotateKHR => Plain("rotate", 1),
+        GroupIAdd | GroupFAdd | GroupNonUniformIAdd | GroupNonUniformFAdd => {
+            Combining("add", Unsigned)
+        }
+        GroupIMulKHR | GroupFMulKHR | GroupNonUniformIMul | GroupNonUniformFMul => {
+            Combining("mul", Unsigned)
+        }
+        GroupUMin | GroupFMin | GroupNonUniformUMin | GroupNonUniformFMin => {
+            Combining("min", Unsigned)
+        }
+        GroupUMax | GroupFMax | GroupNonUniformUMax | GroupNonUniformFMax => {
+            Combining("max", Unsigned)
+        }
+        GroupSMin | GroupNonUniformSMin => Combining("min", Signed),
+        GroupSMax | GroupNonUniformSMax => Combining("max", Signed),
+        GroupBitwiseAndKHR | GroupNonUniformBitwiseAnd => Combining("and", Unsigned),
+        GroupBitwiseOrKHR | GroupNonUniformBitwiseOr => Combining("or", Unsigned),
+        GroupBitwiseXorKHR | GroupNonUniformBitwiseXor => Combining("xor", Unsigned),
+        GroupLogicalAndKHR | GroupNonUniformLogicalAnd => Combining("logical_and", Signed),
+        GroupLogicalOrKHR | GroupNonUniformLogicalOr => Combining("logical_or", Signed),
+        GroupLogicalXorKHR | GroupNonUniformLogicalXor => Combining("logical_xor", Signed),
         _ => return None,
     })
 }
@@ -94,8 +89,9 @@ impl Lowering<'_, '_> {
                 };
                 (format!("{group}_{name}"), Unsigned, kept)
             }
-            Form::Uniform(name, sign) | Form::NonUniform(name, sign) => {
-                let among = if matches!(form, Form::Uniform(..)) { "" } else { "non_uniform_" };
+            Form::Combining(name, sign) => {
+                // A sub-group's non-uniform functions serve for the uniform instructions too.
+                let among = if group == WORK_GROUP { "" } else { "non_uniform_" };
                 let (among, operation) = match operands.choice(GroupOperation::from_u32)? {
                     GroupOperation::Reduce => (among, "reduce"),
                     GroupOperation::InclusiveScan => (among, "scan_inclusive"),
