@@ -32,12 +32,13 @@ class Suite:
 
     name: str
     program: Path
-    before: list[str] = field(default_factory=list)
-    takes_name: bool = True
+    whole: bool = False
     arguments: list[str] = field(default_factory=list)
     excluded: dict[str, str] = field(default_factory=dict)
 
     def sub_tests(self) -> list[str]:
+        if self.whole:
+            return [self.name]
         return subprocess.check_output([self.program, "--list"], text=True).split()
 
     def exclusion(self, test: str) -> str | None:
@@ -93,12 +94,12 @@ def run(suite: Suite, test: str, logs: Path, timeout: float) -> Outcome:
     log.parent.mkdir(parents=True, exist_ok=True)
     results.unlink(missing_ok=True)
     variables = {"CL_CONFORMANCE_RESULTS_FILENAME": str(results), "SANDHILL_LOG": "1"}
-    name = [test] if suite.takes_name else []
+    name = [] if suite.whole else [test]
     began = time.monotonic()
     try:
         with log.open("wb") as output:
             status = subprocess.run(
-                [suite.program, *suite.before, *name, *suite.arguments],
+                [suite.program, *name, *suite.arguments],
                 cwd=suite.program.parent,
                 env=variables | dict(os.environ),
                 stdin=subprocess.DEVNULL,
