@@ -57,11 +57,15 @@ fn bad_ranges_are_refused_and_an_empty_one_does_nothing() {
 #[test]
 fn local_memory_is_counted_and_limited() {
     let session = session();
-    let kernel = session.kernel("kernel void k(local int *t) { t[0] = 1; }", "k");
+    let kernel =
+        session.kernel("kernel void k(local int *t) { if (get_global_id(0)) t[0] = 1; }", "k");
     let limit = query!(clGetDeviceInfo(*session.device, CL_DEVICE_LOCAL_MEM_SIZE) as usize);
-    for (bytes, code) in
-        [(limit, CL_SUCCESS), (limit + 1, CL_OUT_OF_RESOURCES), (usize::MAX, CL_OUT_OF_RESOURCES)]
-    {
+    for (bytes, code) in [
+        (0, CL_SUCCESS),
+        (limit, CL_SUCCESS),
+        (limit + 1, CL_OUT_OF_RESOURCES),
+        (usize::MAX, CL_OUT_OF_RESOURCES),
+    ] {
         set_local_arg(&kernel, 0, bytes);
         let used = query!(
             clGetKernelWorkGroupInfo(*kernel, null_mut(), CL_KERNEL_LOCAL_MEM_SIZE) as usize

@@ -176,7 +176,7 @@ fn enumerator(name: &str) -> Option<u64> {
         "memory_scope_work_group" => 1,
         "memory_order_acquire" | "memory_scope_device" => 2,
         "memory_order_release" | "memory_scope_all_svm_devices" | "memory_scope_all_devices" => 3,
-        "memory_order_acq_rel" => 4,
+        "memory_order_acq_rel" | "memory_scope_sub_group" => 4,
         "memory_order_seq_cst" => 5,
         _ => return None,
     })

@@ -11,5 +11,6 @@ TEST {
     memory_order order = memory_order_relaxed;
     CHECK(atomic_fetch_add_explicit(&counter, 2, order, memory_scope_work_group) == 5);
     CHECK(atomic_load_explicit(&counter, order, memory_scope_work_group) == 7);
+    CHECK(atomic_exchange_explicit(&counter, 1, order, memory_scope_sub_group) == 7);
     CHECK(((int4)(1, 2, 3, 4)).a == 4 && ctz(zero + 8) == 3);
 }
