@@ -46,7 +46,6 @@ pub const EXTENSIONS: &[Capability] = &[
     Capability { name: "cl_khr_integer_dot_product", version: (2, 0, 0) },
     extension("cl_khr_local_int32_base_atomics"),
     extension("cl_khr_local_int32_extended_atomics"),
-    extension("cl_khr_spirv_extended_debug_info"),
     extension("cl_khr_spirv_linkonce_odr"),
     extension("cl_khr_spirv_no_integer_wrap_decoration"),
     extension("cl_khr_spirv_queries"),
