@@ -22,7 +22,11 @@ pub const SECTIONS: &[Section] = &[
     Section { name: "build", about: "each workload's cold build", run: build },
     Section { name: "costs", about: "launches, reads, start-up and memory", run: costs },
     Section { name: "api", about: "each family of API calls, small and large", run: api::calls },
-    Section { name: "growth", about: "jobs at ten times their usual size", run: api::growth },
+    Section {
+        name: "growth",
+        about: "the first driver on jobs ten times as large",
+        run: api::growth,
+    },
     Section { name: "scaling", about: "the first driver on two threads and on one", run: scaling },
     Section { name: "spirv", about: "the first driver from source and from SPIR-V", run: spirv },
     Section { name: "math", about: "each math function, in float and double", run: math_functions },

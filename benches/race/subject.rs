@@ -25,7 +25,7 @@ pub enum Subject {
     /// A place in [`builtins::cases`].
     Builtin(usize),
     Call(Call),
-    /// A row of [`api::ROWS`].
+    /// A row of [`api`].
     Api {
         index: usize,
         size: usize,

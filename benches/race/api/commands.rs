@@ -223,6 +223,8 @@ pub fn print(session: Rc<Session>, items: usize) -> Step {
     Box::new(move |_| {
         session.launch(&kernel, &[items], &[]);
         session.finish();
+        // SAFETY: null stands for all streams. Intel's runtime leaves its text in their buffers.
+        unsafe { libc::fflush(null_mut()) };
         assert_eq!(output.stream_position().unwrap(), 20 * items as u64, "the bytes printed");
         output.rewind().unwrap();
     })

@@ -9,16 +9,18 @@ use crate::options::Options;
 use crate::report::{Report, Unit};
 use crate::sections::racers;
 use crate::subject::{Ready, Subject, Time};
-use crate::turns::Method;
+use crate::turns::Figure;
+use crate::worker::Request;
 use std::cell::RefCell;
+use std::iter::once;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 /// Makes some calls. Given `true`, it also checks their outcome, and panics if that is wrong.
 type Step = Box<dyn FnMut(bool)>;
 
-pub struct Row {
-    pub family: &'static str,
+struct Row {
+    family: &'static str,
     name: &'static str,
     sizes: &'static [usize],
     prepare: fn(Rc<Session>, usize) -> Step,
@@ -36,10 +38,10 @@ const fn row(
 const BYTES: &[usize] = &[4 << 10, 32 << 20];
 /// Of a square of four-byte pixels.
 const SIDES: &[usize] = &[32, 2048];
-/// The family whose times are given for each item, at a usual size and at ten times that.
+/// The family that is timed at a usual size and at ten times that.
 const GROWTH: &str = "growth";
 
-pub const ROWS: &[Row] = &[
+const ROWS: &[Row] = &[
     row("objects", "context and queue", &[1], commands::create_context),
     row("objects", "buffer, empty", BYTES, memory::create_buffer::<false>),
     row("objects", "buffer, copied", BYTES, memory::create_buffer::<true>),
@@ -60,40 +62,45 @@ pub const ROWS: &[Row] = &[
     row("launches", "arguments", &[16], programs::set_arguments),
     row("launches", "command buffer", &[64, 1 << 18], commands::replay),
     row("launches", "printf", &[1, 10_000], commands::print),
-    row("programs", "compile and link", &[2, 20], programs::compile_and_link),
-    row("programs", "build and export", &[1, 50], programs::export),
-    row("programs", "binary load", &[1, 50], programs::load_binary),
-    row("programs", "SPIR-V load", &[1, 50], programs::load_spirv),
+    row("programs", "compile and link", &[2, 5], programs::compile_and_link),
+    row("programs", "build and export", &[1, 10], programs::export),
+    row("programs", "binary load", &[1, 10], programs::load_binary),
+    row("programs", "SPIR-V load", &[1, 10], programs::load_spirv),
     row(GROWTH, "queue depth", &[10_000, 100_000], commands::deep_queue::<false>),
     row(GROWTH, "unordered depth", &[1000, 10_000], commands::deep_queue::<true>),
+    row(GROWTH, "source lines", &[1000, 10_000], programs::long_kernel),
     row(GROWTH, "kernels", &[100, 1000], programs::many_kernels),
     row(GROWTH, "groups", &[1 << 17, 10 << 17], commands::many_groups),
     row(GROWTH, "buffer bytes", &[64 << 20, 640 << 20], memory::fill),
 ];
 
 pub fn calls(options: &Options, report: &mut Report) {
-    race("api", options, report);
-}
-
-pub fn growth(options: &Options, report: &mut Report) {
-    race(GROWTH, options, report);
-}
-
-fn race(section: &'static str, options: &Options, report: &mut Report) {
-    report.begin_table(section, &options.drivers, false);
-    let Method { warm, cap, percent } = options.method;
-    let (method, mut racers) =
-        (Method { warm: warm / 2, cap: cap / 2, percent }, racers(&options.drivers));
-    for (index, row) in ROWS.iter().enumerate() {
-        let is_growth = row.family == GROWTH;
-        if is_growth == (section == GROWTH) && options.wants(&[row.family, row.name]) {
-            for &size in row.sizes {
-                let entries = method.race(&mut racers, &Subject::Api { index, size });
-                let unit = if is_growth { Unit::NanosecondsEach(size) } else { Unit::Fitting };
-                report.row(&format!("{} {size}", row.name), Some(row.family), unit, entries);
-            }
-        }
+    report.begin_table("api", &options.drivers, false);
+    let (method, mut racers) = (options.method.for_short_launches(), racers(&options.drivers));
+    for (row, size, subject) in chosen(options).filter(|(row, ..)| row.family != GROWTH) {
+        let entries = method.race(&mut racers, &subject);
+        report.row(&format!("{} {size}", row.name), Some(row.family), Unit::Fitting, entries);
     }
+}
+
+/// Each size has a new process, whose peak memory is then its own.
+pub fn growth(options: &Options, report: &mut Report) {
+    let first = &options.drivers[..1];
+    report.begin_table(GROWTH, first, false);
+    for (row, size, subject) in chosen(options).filter(|(row, ..)| row.family == GROWTH) {
+        let (name, mut racers) = (format!("{} {size}", row.name), racers(first));
+        report.row(&name, None, Unit::Fitting, options.method.race(&mut racers, &subject));
+        let peak = racers[0].ask(&Request::Describe).map(|it| Figure::of(once(it.peak_bytes)));
+        report.row(&format!("{name}, peak"), None, Unit::Megabytes, vec![peak]);
+    }
+}
+
+/// Each wanted row at each of its sizes.
+fn chosen(options: &Options) -> impl Iterator<Item = (&'static Row, usize, Subject)> {
+    let rows = ROWS.iter().enumerate().filter(|(_, row)| options.wants(&[row.family, row.name]));
+    rows.flat_map(|(index, row)| {
+        row.sizes.iter().map(move |&size| (row, size, Subject::Api { index, size }))
+    })
 }
 
 /// The names that choose rows.

@@ -10,6 +10,8 @@ use std::rc::Rc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+const ITEMS: usize = 64;
+
 /// A number that no source has held yet, so that no cache knows the source.
 fn fresh_number() -> u32 {
     static NUMBER: AtomicU32 = AtomicU32::new(1);
@@ -20,17 +22,17 @@ fn fresh_number() -> u32 {
 fn kernels(count: usize, value: u32) -> String {
     let kernel = |n| {
         format!(
-            "kernel void k{n}(global uint *v) {{ v[get_global_id(0)] = {value}u + {n} * v[1]; }}\n"
+            "kernel void k{n}(global uint *v) {{ v[get_global_id(0)] = {value}u + {n} * v[get_global_id(0)]; }}\n"
         )
     };
     (0..count).map(kernel).collect()
 }
 
 fn run_first(session: &Session, program: &Owned, expected: u32) {
-    let (kernel, buffer) = (kernel_of(program, "k0"), session.upload(&[0u32; 2]));
+    let (kernel, buffer) = (kernel_of(program, "k0"), session.upload(&[0u32; ITEMS]));
     set_arg(&kernel, 0, *buffer);
-    session.launch(&kernel, &[1], &[1]);
-    assert_eq!(session.download::<u32>(&buffer)[0], expected);
+    session.launch(&kernel, &[ITEMS], &[ITEMS]);
+    assert_eq!(session.download::<u32>(&buffer), [expected; ITEMS]);
 }
 
 pub fn create_kernel(session: Rc<Session>, count: usize) -> Step {
@@ -69,7 +71,7 @@ pub fn compile_and_link(session: Rc<Session>, units: usize) -> Step {
                     format!("uint f{n}(void); uint f{}(void) {{ return f{n}() + {value}; }}", n + 1)
                 }
                 _ => format!(
-                    "uint f{n}(void); kernel void k0(global uint *v) {{ *v = f{n}() + {value}; }}"
+                    "uint f{n}(void); kernel void k0(global uint *v) {{ v[get_global_id(0)] = f{n}() + {value}; }}"
                 ),
             });
             ok!(clCompileProgram(
@@ -134,5 +136,22 @@ pub fn many_kernels(session: Rc<Session>, count: usize) -> Step {
         ok!(clCreateKernelsInProgram(*program, count as u32, all.as_mut_ptr(), null_mut()));
         run_first(&session, &program, value);
         all.into_iter().map(Owned::kernel).for_each(drop);
+    })
+}
+
+/// Builds and launches one kernel, of which every fourth line is a branch around a load.
+pub fn long_kernel(session: Rc<Session>, lines: usize) -> Step {
+    let line = |n| match n % 4 {
+        0 => format!("if (x & {n}u) x += v[i] >> (x & 7);\n"),
+        _ => format!("x = x * {n}u ^ x >> {};\n", n % 31 + 1),
+    };
+    let body: String = (0..lines).map(line).collect();
+    Box::new(move |_| {
+        let value = fresh_number();
+        let source = format!(
+            "kernel void k0(global uint *v) {{ uint i = get_global_id(0), x = v[i];
+            {body} v[i] = x + {value}u; }}"
+        );
+        run_first(&session, &session.build(source, "").unwrap(), value);
     })
 }
