@@ -36,8 +36,11 @@ pub fn clCreateBufferWithProperties(
     let declaration = declare(context, properties, flags)?;
     check_size(size)?;
     check_host_pointer(flags, host)?;
-    let shared = declaration.context.shared_memory.bytes_from(host.0).unwrap_or(size);
-    ensure!(size <= shared, InvalidBufferSize, "the shared allocation has only {shared} bytes");
+    if !host.is_null()
+        && let Some(shared) = declaration.context.shared_memory.bytes_from(host.0)
+    {
+        ensure!(size <= shared, InvalidBufferSize, "the shared allocation has only {shared} bytes");
+    }
 
     let in_place = flags & CL_MEM_USE_HOST_PTR != 0;
     let backing = if in_place { Backing::Host(host.0) } else { Backing::Own(Storage::new(size)?) };

@@ -9,11 +9,11 @@ use super::reply::{create_all, unknown};
 use crate::compiler::SUB_GROUP_SIZE;
 use crate::compiler::ir::Space;
 use crate::compiler::program::{self as compiler, ImageAccess, ImageKind, Param, ParamKind};
+use crate::runtime::error::Error;
 use crate::runtime::kernel::{Instance, Kernel};
 use crate::runtime::launch::{Argument, MAX_GROUP_SIZE, PREFERRED_GROUP_MULTIPLE};
 use crate::runtime::program::Program;
 use crate::runtime::sampler::Sampler;
-use smallvec::SmallVec;
 
 pub fn clCreateKernel(program: Handle<Program>, name: In<c_char>) -> Result<Arc<Kernel>> {
     let program = program.get()?;
@@ -43,17 +43,16 @@ pub fn clReleaseKernel(kernel: Handle<Kernel>) -> Result {
     kernel.release()
 }
 
-/// A value for a kernel, and the memory object that it points into.
-type Bound = (Argument, Option<Borrowed<Memory>>);
-
 /// The value that `clSetKernelArg` is given.
 struct Given<'a> {
-    context: &'a Context,
+    kernel: &'a Kernel,
+    index: cl_uint,
     size: usize,
     value: In<u8>,
 }
 
 impl Given<'_> {
+    #[inline]
     fn check_size(&self, expected: usize) -> Result {
         ensure!(
             self.size == expected,
@@ -64,37 +63,47 @@ impl Given<'_> {
         Ok(())
     }
 
+    #[inline]
     fn bytes(&self, size: usize) -> Result<&[u8]> {
         self.check_size(size)?;
         self.value.bytes(size).ok_or_else(|| error!(InvalidArgValue, "its value is null"))
     }
 
+    #[inline]
     fn handle<T: Object>(&self) -> Result<Handle<T>> {
         self.check_size(size_of::<Handle<T>>())?;
         Ok(self.value.cast().optional().unwrap_or(Handle::NULL))
     }
 
+    #[inline]
     fn object<T: Object>(&self) -> Result<Borrowed<T>> {
         let object = self.handle::<T>()?.get()?;
-        self.context.check_owns(&**object)?;
+        self.kernel.program().context.check_owns(&**object)?;
         Ok(object)
     }
 
-    fn local(&self) -> Result<Bound> {
-        ensure!(self.value.is_null(), InvalidArgValue, "local memory takes a size and no value");
-        Ok((Argument::Local(self.size), None))
+    #[inline(always)]
+    fn set(&self, value: Argument, memory: Option<&Arc<Memory>>) -> Result {
+        self.kernel.set_argument(self.index, value, memory);
+        Ok(())
     }
 
-    fn buffer(&self) -> Result<Bound> {
+    fn local(&self) -> Result {
+        ensure!(self.value.is_null(), InvalidArgValue, "local memory takes a size and no value");
+        self.set(Argument::Local(self.size), None)
+    }
+
+    #[inline]
+    fn buffer(&self) -> Result {
         if self.handle::<Memory>()?.is_null() {
-            return Ok((Argument::Buffer { address: 0, size: 0 }, None));
+            return self.set(Argument::Buffer { address: 0, size: 0 }, None);
         }
         let buffer = self.object::<Memory>()?;
         buffer.check_is_buffer()?;
-        Ok((Argument::Buffer { address: buffer.address, size: buffer.size }, Some(buffer)))
+        self.set(Argument::Buffer { address: buffer.address, size: buffer.size }, Some(&buffer))
     }
 
-    fn image(&self, kind: ImageKind, access: ImageAccess) -> Result<Bound> {
+    fn image(&self, kind: ImageKind, access: ImageAccess) -> Result {
         let memory = self.object::<Memory>()?;
         let image = image_of(&memory)?;
         ensure!(image.kind == kind, InvalidMemObject, "the image is of another type");
@@ -108,47 +117,43 @@ impl Given<'_> {
             InvalidArgValue,
             "the image's flags forbid this access"
         );
-        Ok((Argument::Image(image.value()), Some(memory)))
+        self.set(Argument::Image(image.value()), Some(&memory))
     }
 
-    fn pipe(&self) -> Result<Bound> {
+    fn pipe(&self) -> Result {
         let memory = self.object::<Memory>()?;
         let pipe = pipe_of(&memory)?;
         let (address, size) = (std::ptr::from_ref(pipe).expose_provenance(), size_of_val(pipe));
-        Ok((Argument::Buffer { address, size }, Some(memory)))
+        self.set(Argument::Buffer { address, size }, Some(&memory))
     }
 
-    fn bind(&self, kind: ParamKind) -> Result<Bound> {
+    #[inline]
+    fn bind(&self, kind: ParamKind) -> Result {
         match kind {
             ParamKind::Number { size, .. } | ParamKind::Aggregate { size, .. } => {
-                Ok((Argument::Bytes(SmallVec::from(self.bytes(size as usize)?)), None))
+                self.bytes(size as usize).map(|bytes| self.kernel.set_bytes(self.index, bytes))
             }
             ParamKind::Pointer(Space::Local) => self.local(),
             ParamKind::Pointer(_) => self.buffer(),
             ParamKind::Image(kind, access) => self.image(kind, access),
             ParamKind::Pipe(_) => self.pipe(),
-            ParamKind::Sampler => Ok((Argument::Sampler(self.object::<Sampler>()?.bits), None)),
+            ParamKind::Sampler => self.set(Argument::Sampler(self.object::<Sampler>()?.bits), None),
         }
     }
 }
 
-/// A failure leaves the argument unset, so that no launch runs on its old value.
-fn set_argument(
-    kernel: &Kernel,
-    index: cl_uint,
-    bind: impl FnOnce(ParamKind) -> Result<Bound>,
-) -> Result {
-    let param = kernel.param(index)?;
-    let (value, memory) = bind(param.kind).map_err(|mut error| {
-        kernel.unset_argument(index);
-        let Param { type_name, name, .. } = param;
-        let place =
-            format!("argument {index} ({type_name} {name}) of kernel '{}'", kernel.info.name);
-        error.cause = format!("{place}: {}", error.cause).into();
-        error
-    })?;
-    kernel.set_argument(index, value, memory.as_deref());
-    Ok(())
+#[inline]
+fn set_argument(kernel: &Kernel, index: cl_uint, bind: impl FnOnce(ParamKind) -> Result) -> Result {
+    bind(kernel.param(index)?.kind).map_err(|error| refuse_argument(kernel, index, error))
+}
+
+/// Leaves the argument unset, so that no launch runs on its old value.
+#[cold]
+fn refuse_argument(kernel: &Kernel, index: cl_uint, error: Error) -> Error {
+    kernel.unset_argument(index);
+    let Param { type_name, name, .. } = &kernel.info.params[index as usize];
+    let place = format!("argument {index} ({type_name} {name}) of kernel '{}'", kernel.info.name);
+    Error::new(error.code, format_args!("{place}: {}", error.cause))
 }
 
 pub fn clSetKernelArg(
@@ -158,7 +163,7 @@ pub fn clSetKernelArg(
     value: In<u8>,
 ) -> Result {
     let kernel = kernel.get()?;
-    let given = Given { context: &kernel.program().context, size, value };
+    let given = Given { kernel: &kernel, index, size, value };
     set_argument(&kernel, index, |kind| given.bind(kind))
 }
 
@@ -167,10 +172,12 @@ pub fn clSetKernelArgSVMPointer(
     index: cl_uint,
     pointer: Address,
 ) -> Result {
-    set_argument(&*kernel.get()?, index, |kind| {
+    let kernel = kernel.get()?;
+    set_argument(&kernel, index, |kind| {
         let fits = matches!(kind, ParamKind::Pointer(space) if space != Space::Local);
         ensure!(fits, InvalidArgValue, "it is not a pointer to global or constant memory");
-        Ok((Argument::Shared(pointer.0), None))
+        kernel.set_argument(index, Argument::Shared(pointer.0), None);
+        Ok(())
     })
 }
 

@@ -110,16 +110,20 @@ impl Format {
         let orders = 0..ORDERS.len() as u8;
         let pairs = orders
             .flat_map(|order| (0..TYPES.len() as u8).map(move |channel| Self { order, channel }));
-        pairs.filter(|format| {
-            // Orders that spread one channel over several components hold no plain integers.
-            let spreads = format.order().reads.iter().flatten().count() > format.channels();
-            !(spreads && matches!(format.channel().encoding, Encoding::Signed | Encoding::Unsigned))
-        })
+        pairs.filter(|format| format.is_supported())
+    }
+
+    /// Orders that spread one channel over several components hold no plain integers.
+    fn is_supported(self) -> bool {
+        let spreads = self.order().reads.iter().flatten().count() > self.channels();
+        !(spreads && matches!(self.channel().encoding, Encoding::Signed | Encoding::Unsigned))
     }
 
     /// The format with this `cl_channel_order` and `cl_channel_type`, if it is supported.
     pub fn new(order: u32, channel_type: u32) -> Option<Self> {
-        Self::all().find(|format| format.order().id == order && format.channel().id == channel_type)
+        let order = ORDERS.iter().position(|it| it.id == order)? as u8;
+        let channel = TYPES.iter().position(|it| it.id == channel_type)? as u8;
+        Some(Self { order, channel }).filter(|format| format.is_supported())
     }
 
     pub fn order(self) -> &'static ChannelOrder {

@@ -34,25 +34,26 @@ impl Drop for HeapBlock {
 }
 
 impl Block {
-    /// At least `size` bytes, which is not zero, or nothing if the system refuses.
-    pub fn new(size: usize, alignment: usize) -> Option<Self> {
-        let (spares, layout) =
-            (&Process::current().spare_blocks, Layout::from_size_align(size, alignment).ok()?);
+    /// At least `size` bytes, which is not zero, or nothing if the system refuses. The caller aligns
+    /// within them, since the C library takes several times as long over an aligned block.
+    pub fn new(size: usize) -> Option<Self> {
+        let spares = &Process::current().spare_blocks;
         if size >= SMALLEST_KEPT
-            && let Some(spare) = spares.0.lock().take(layout)
+            && let Some(spare) = spares.0.lock().take(size)
         {
             return Some(spare);
         }
-        Self::fresh(layout).or_else(|| {
+        Self::fresh(size).or_else(|| {
             *spares.0.lock() = Spares::default();
-            Self::fresh(layout)
+            Self::fresh(size)
         })
     }
 
-    fn fresh(layout: Layout) -> Option<Self> {
-        if layout.size() >= HUGE_PAGE && layout.align() <= HUGE_PAGE {
-            return Mapping::new(layout.size()).inspect(super::numa::spread).map(Self::Mapped);
+    fn fresh(size: usize) -> Option<Self> {
+        if size >= HUGE_PAGE {
+            return Mapping::new(size).inspect(super::numa::spread).map(Self::Mapped);
         }
+        let layout = Layout::array::<u8>(size).ok()?;
         // SAFETY: the layout is not empty.
         let address = unsafe { System.alloc(layout) } as usize;
         (address != 0).then(|| Self::Heap(HeapBlock { address, layout }))
@@ -90,11 +91,11 @@ struct Spares {
 }
 
 impl Spares {
-    fn take(&mut self, layout: Layout) -> Option<Block> {
-        let spare = self.recent.take(layout).or_else(|| self.older.take(layout));
+    fn take(&mut self, size: usize) -> Option<Block> {
+        let spare = self.recent.take(size).or_else(|| self.older.take(size));
         if spare.is_none() {
             // Giving back as much as is taken keeps the older ones from raising the peak.
-            let room = self.older.bytes.saturating_sub(layout.size());
+            let room = self.older.bytes.saturating_sub(size);
             while self.older.shed(room).is_some() {}
         }
         spare
@@ -134,10 +135,8 @@ impl Pile {
     }
 
     /// The newest block that would waste little.
-    fn take(&mut self, layout: Layout) -> Option<Block> {
-        let sizes = layout.size()..=layout.size() + layout.size() / 4;
-        let fits =
-            |it: &Block| sizes.contains(&it.size()) && it.start().is_multiple_of(layout.align());
+    fn take(&mut self, size: usize) -> Option<Block> {
+        let fits = |it: &Block| (size..=size + size / 4).contains(&it.size());
         self.remove(self.blocks.iter().rposition(fits)?)
     }
 
@@ -155,17 +154,13 @@ impl Pile {
 mod tests {
     use super::*;
 
-    fn layout(size: usize) -> Layout {
-        Layout::from_size_align(size, 128).unwrap()
-    }
-
     #[test]
     fn temporaries_of_alternating_sizes_are_reused() {
         let mut spares = Spares::default();
         let mut cycle = |size| {
-            let spare = spares.take(layout(size));
+            let spare = spares.take(size);
             let was_kept = spare.is_some();
-            spares.keep(spare.or_else(|| Block::fresh(layout(size))).unwrap());
+            spares.keep(spare.or_else(|| Block::fresh(size)).unwrap());
             was_kept
         };
         let sizes = [100 << 10, 1 << 20, 5 << 20];
@@ -176,14 +171,14 @@ mod tests {
     fn spares_are_bounded_in_number_and_bytes() {
         let mut spares = Spares::default();
         for size in [100 << 10, 3 << 20].into_iter().flat_map(|size| [size; 100]) {
-            spares.keep(Block::fresh(layout(size)).unwrap());
+            spares.keep(Block::fresh(size).unwrap());
             assert!(spares.recent.bytes <= MOST_RECENT_BYTES);
             assert!(
                 [&spares.recent, &spares.older].iter().all(|it| it.blocks.len() <= MOST_SPARES)
             );
         }
         let before = spares.older.bytes;
-        assert!(spares.take(layout(6 << 20)).is_none());
+        assert!(spares.take(6 << 20).is_none());
         assert_eq!(spares.older.bytes, before - (6 << 20));
     }
 }

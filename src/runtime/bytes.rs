@@ -40,7 +40,10 @@ impl Stores {
         }
         // Long enough to read a whole block from any place in the pattern.
         let mut source = [0; 2 * MAX_PATTERN_BYTES];
-        source.chunks_exact_mut(pattern.len()).for_each(|chunk| chunk.copy_from_slice(pattern));
+        source[..pattern.len()].copy_from_slice(pattern);
+        for filled in (pattern.len().ilog2()..source.len().ilog2()).map(|power| 1 << power) {
+            source.copy_within(..filled, filled);
+        }
         let whole = size - size % MAX_PATTERN_BYTES;
         // SAFETY: the blocks and the remainder make up the range.
         unsafe {

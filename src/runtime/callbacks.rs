@@ -4,11 +4,16 @@
 //! a pool. So they may call anything, and a callback that sets off another does not recurse.
 
 use super::error::{Result, error};
-use crate::exec::spawn_thread;
+use crate::exec::{spawn_thread, spin_until};
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use std::cell::Cell;
 use std::sync::mpsc::{Sender, channel};
+use std::time::Duration;
+
+/// How long either side of a hand-over looks for the other before it gives up its core: about as
+/// long as waking takes.
+pub(super) const HAND_OVER: Duration = Duration::from_micros(15);
 
 pub type Callback = Box<dyn FnOnce() + Send>;
 
@@ -28,7 +33,15 @@ impl Notifier {
             let (inbox, callbacks) = channel::<Callback>();
             let serve = move || {
                 IS_NOTIFIER.set(true);
-                callbacks.into_iter().for_each(|callback| callback());
+                loop {
+                    let found = Cell::new(None);
+                    let has_one = || callbacks.try_recv().map(|it| found.set(Some(it))).is_ok();
+                    spin_until(HAND_OVER, has_one);
+                    let Some(callback) = found.take().or_else(|| callbacks.recv().ok()) else {
+                        return;
+                    };
+                    callback();
+                }
             };
             spawn_thread("sandhill-notify", &[], serve)
                 .map_err(|cause| error!(OutOfHostMemory, "cannot start a thread: {cause}"))?;
@@ -64,6 +77,8 @@ impl Destructors {
 
 impl Drop for Destructors {
     fn drop(&mut self) {
-        self.0.get_mut().drain(..).rev().for_each(|callback| callback());
+        while let Some(callback) = self.0.get_mut().pop() {
+            callback();
+        }
     }
 }

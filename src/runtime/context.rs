@@ -57,6 +57,7 @@ impl Context {
         self.queues.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
+    #[inline]
     pub fn check_owns<T: Object>(&self, object: &T) -> Result {
         let owned = object.owner().is_some_and(|owner| std::ptr::eq(owner, self));
         ensure!(owned, InvalidContext, "the {} belongs to another context", T::NOUN);

@@ -80,8 +80,12 @@ codes! {
     ProfilingInfoNotAvailable = CL_PROFILING_INFO_NOT_AVAILABLE,
 }
 
+/// One pointer, so that success travels in a register through every call.
 #[derive(Clone, Debug)]
-pub struct Error {
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+pub struct Details {
     pub code: Code,
     pub cause: Box<str>,
 }
@@ -91,7 +95,15 @@ pub type Result<T = ()> = std::result::Result<T, Error>;
 impl Error {
     #[cold]
     pub fn new(code: Code, cause: impl fmt::Display) -> Self {
-        Self { code, cause: cause.to_string().into() }
+        Self(Box::new(Details { code, cause: cause.to_string().into() }))
+    }
+}
+
+impl std::ops::Deref for Error {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
     }
 }
 

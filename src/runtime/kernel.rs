@@ -10,6 +10,7 @@ use super::program::{Attachment, Program};
 use crate::compiler::program as compiler;
 use crate::exec::FloatMode;
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use std::sync::{Arc, Weak};
 
 /// What stands behind an argument's value.
@@ -39,7 +40,7 @@ pub struct Kernel {
     header: Header,
     pub info: Arc<compiler::Kernel>,
     /// One for each of the program's devices.
-    instances: Vec<Option<Instance>>,
+    instances: SmallVec<Option<Instance>, 1>,
     arguments: Mutex<Arguments>,
     attachment: Attachment,
 }
@@ -49,28 +50,21 @@ object!(Kernel, "kernel", InvalidKernel, |kernel| Some(&kernel.program().context
 impl Kernel {
     pub fn new(program: &Arc<Program>, name: &[u8]) -> Result<Arc<Self>> {
         let attachment = Attachment::new(program);
-        program.runnable()?;
-        let mut instances = Vec::new();
         let mut lacking = false;
-        for build in program.builds() {
-            instances.push(build.compiled.zip(build.executable).and_then(
-                |(compiled, executable)| {
-                    let kernels = &compiled.program.kernels;
-                    let index = compiled.kernel_named(name);
-                    lacking |= index.is_none();
-                    index.map(|at| Instance {
-                        info: kernels[at].clone(),
-                        code: executable.kernel(at),
-                    })
-                },
-            ));
-        }
+        let instances: SmallVec<_, 1> = program.map_builds(|build| {
+            let (compiled, executable) = build.compiled.as_ref().zip(build.executable.as_ref())?;
+            let index = compiled.kernel_named(name);
+            lacking |= index.is_none();
+            let info = compiled.program.kernels[index?].clone();
+            Some(Instance { info, code: executable.kernel(index?) })
+        });
 
         let mut infos = instances.iter().flatten().map(|instance| &instance.info);
         let name = name.escape_ascii();
-        let info = infos.next().cloned();
-        let info =
-            info.ok_or_else(|| error!(InvalidKernelName, "the program has no kernel '{name}'"))?;
+        let Some(info) = infos.next().cloned() else {
+            program.runnable()?;
+            return Err(error!(InvalidKernelName, "the program has no kernel '{name}'"));
+        };
         let kinds =
             |info: &compiler::Kernel| info.params.iter().map(|it| it.kind).collect::<Vec<_>>();
         let agree = !lacking && infos.all(|other| kinds(other) == kinds(&info));
@@ -104,6 +98,7 @@ impl Kernel {
         })
     }
 
+    #[inline]
     pub fn param(&self, index: u32) -> Result<&compiler::Param> {
         let compiler::Kernel { name, params, .. } = &*self.info;
         params.get(index as usize).ok_or_else(|| {
@@ -116,11 +111,33 @@ impl Kernel {
     }
 
     /// `memory` is the object that `value` points into.
+    #[inline(always)]
     pub fn set_argument(&self, index: u32, value: Argument, memory: Option<&Arc<Memory>>) {
-        let binding = memory.map_or(Binding::Value, |it| Binding::Memory(Arc::downgrade(it)));
         let mut arguments = self.arguments.lock();
-        arguments.values[index as usize] = value;
-        arguments.bindings[index as usize] = binding;
+        match (&mut arguments.values[index as usize], value) {
+            // Moving the whole value would stall on the fields that have just been written.
+            (Argument::Buffer { address, size }, Argument::Buffer { address: at, size: bytes }) => {
+                (*address, *size) = (at, bytes)
+            }
+            (held, value) => *held = value,
+        }
+        match (&mut arguments.bindings[index as usize], memory) {
+            // Programs set every argument before every launch, and counting references is slow.
+            (Binding::Memory(held), Some(memory)) if held.as_ptr() == Arc::as_ptr(memory) => {}
+            (binding, Some(memory)) => *binding = Binding::Memory(Arc::downgrade(memory)),
+            (binding, None) => *binding = Binding::Value,
+        }
+    }
+
+    /// Like `set_argument`, but writes over the last value where it lies.
+    #[inline]
+    pub fn set_bytes(&self, index: u32, bytes: &[u8]) {
+        let mut arguments = self.arguments.lock();
+        match &mut arguments.values[index as usize] {
+            Argument::Bytes(held) => held.copy_from_slice(bytes),
+            value => *value = Argument::Bytes(bytes.into()),
+        }
+        arguments.bindings[index as usize] = Binding::Value;
     }
 
     pub fn unset_argument(&self, index: u32) {

@@ -9,6 +9,7 @@ use super::error::{Result, ensure, error};
 use super::image::Image;
 use super::object::{Header, object};
 use super::pipe::Pipe;
+use super::process::Process;
 use super::queue::{Queue, Request};
 use super::storage::Storage;
 use super::transfer::{Region, Transfer};
@@ -90,11 +91,15 @@ impl Memory {
 
     /// Runs the copy that gives a new object its contents, on all cores if it is large.
     pub fn initialise(&self, copy: Transfer) -> Result {
+        let (command, mut work) = (CL_COMMAND_WRITE_BUFFER, Work::transfer(copy, &[]));
+        if work.is_short() {
+            work.name_after(command);
+            return work.run(0..work.pieces(), &mut Process::new_worker());
+        }
         let device = self.context.devices[0].clone();
-        let command = CL_COMMAND_WRITE_BUFFER;
         let request = Request { command, wait_list: &[], blocking: true, wants_event: false };
         let queue = Queue::new(self.context.clone(), device, 0, Vec::new());
-        queue.enqueue(request, Work::transfer(copy, &[])).map(drop)
+        queue.enqueue(request, work).map(drop)
     }
 
     /// The object that this one is a view of, and the offset in it.

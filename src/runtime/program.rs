@@ -127,13 +127,21 @@ impl Program {
 
     /// One for each device. A sub-device that has no build of its own has its parent's.
     pub fn builds(&self) -> Vec<Build> {
+        self.map_builds(Build::clone)
+    }
+
+    /// Shows `view` each of `builds`, under the program's lock.
+    pub(super) fn map_builds<T, List: FromIterator<T>>(
+        &self,
+        view: impl FnMut(&Build) -> T,
+    ) -> List {
         let builds = self.builds.lock();
-        let in_force = |(device, own): (&Arc<Device>, &Build)| {
+        let in_force = |(device, own): (&Arc<Device>, _)| {
             let places = device.lineage().filter_map(|device| device.place_in(&self.devices));
             let mut candidates = places.map(|place| &builds[place]);
-            candidates.find(|build| build.status != CL_BUILD_NONE).unwrap_or(own).clone()
+            candidates.find(|build| build.status != CL_BUILD_NONE).unwrap_or(own)
         };
-        self.devices.iter().zip(builds.iter()).map(in_force).collect()
+        self.devices.iter().zip(builds.iter()).map(in_force).map(view).collect()
     }
 
     pub fn build_for(&self, device: &Arc<Device>) -> Result<Build> {
@@ -335,8 +343,9 @@ fn run_compiler<T>(
 ) -> std::result::Result<T, Failure> {
     let _span = profile::span(|| Activity { kind: Kind::Build, name: "programs", is_first: true });
     let _guards = (FloatMode::enter(), NoFork::enter());
-    contain_panic(|| Ok(compile()))
-        .unwrap_or_else(|error| Err(Failure { kind: FailureKind::Source, log: error.cause.into() }))
+    contain_panic(|| Ok(compile())).unwrap_or_else(|error| {
+        Err(Failure { kind: FailureKind::Source, log: error.cause.to_string() })
+    })
 }
 
 /// The files that `#include` reads.

@@ -3,7 +3,7 @@
 //! A command that is ready and known to be short runs at once on the enqueueing thread, which
 //! needs no event, no allocation and no other thread. Any other joins the graph of events.
 
-use super::callbacks::Notifier;
+use super::callbacks::{HAND_OVER, Notifier};
 use super::command::{Command, Work};
 use super::context::Context;
 use super::device::Device;
@@ -12,7 +12,7 @@ use super::event::{Edge, Event, Place};
 use super::host::now;
 use super::object::{Header, object};
 use super::process::Process;
-use crate::exec::{Pool, Worker};
+use crate::exec::{Pool, Worker, spin_until};
 use opencl_sys::*;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
@@ -183,7 +183,7 @@ impl Queue {
     #[inline]
     pub fn await_callbacks(&self) {
         let owed = || self.owed_callbacks.load(Acquire) > 0;
-        if owed() && !Notifier::is_current_thread() {
+        if owed() && !Notifier::is_current_thread() && !spin_until(HAND_OVER, || !owed()) {
             let began = Instant::now();
             while owed() && began.elapsed() < CALLBACK_PATIENCE {
                 std::thread::yield_now();

@@ -52,9 +52,9 @@ impl Storage {
             SMALLEST_STAGGERED..HUGE_PAGE => PAGE,
             HUGE_PAGE.. => LARGE_STAGGER,
         };
-        let block = Block::new(size + BASE_ALIGNMENT + SLACK + period, alignment)?;
-        let start = block.start();
-        let skip = next_stagger().wrapping_sub(start).checked_rem(period).unwrap_or(0);
+        let block = Block::new(alignment.checked_add(size + BASE_ALIGNMENT + SLACK + period)?)?;
+        let start = block.start().next_multiple_of(alignment);
+        let skip = if period == 0 { 0 } else { next_stagger().wrapping_sub(start) & (period - 1) };
         let address = start + (skip & !(alignment - 1));
         let moves_on = alignment == BASE_ALIGNMENT && !has_slack(address + size);
         let address = address + if moves_on { alignment } else { 0 };
