@@ -305,6 +305,10 @@ impl Generator {
             _ if is_uniform => {
                 ("0".into(), format!("({} & 7)", self.uniform()), self.pick(&["1", "1", "2"]))
             }
+            0 if self.uses_groups && self.below(2) == 0 => {
+                let start = self.uniform();
+                (format!("{start} + lid"), format!("{start} + size * 3 + (q & 7)"), "size")
+            }
             0 => ("id".into(), format!("total * 3 + {}", self.small()), "total"),
             1 if self.uses_groups => ("lid".into(), "size * 2 + (p & 15)".into(), "size"),
             _ => (

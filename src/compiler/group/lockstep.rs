@@ -46,30 +46,62 @@ fn shared_test(function: &mut Function, cfg: &Cfg, shapes: &Shapes, of: Loop) ->
     };
     let counter: Recurrence =
         induction::recurrences(function, cfg, of).into_iter().find(|r| r.next == narrow)?;
-    let (step, starts) = (counter.constant_step(function)?, function[counter.initial].facts);
-    let is_staggered = !shapes.is_shared(counter.initial)
-        && starts.within(0, step.saturating_mul(2))
-        && step < 1 << 28;
-    let is_fixed = ssa::homes(function, cfg)[limit].is_none_or(|home| !cfg.contains(of, home));
+    let step = counter.step(function)?;
+    let homes = ssa::homes(function, cfg);
+    let is_fixed = |value: Value| {
+        shapes.is_shared(value) && homes[value].is_none_or(|home| !cfg.contains(of, home))
+    };
+    let (base, furthest) = stagger(function, shapes, counter.initial)?;
+    let steps = function[step].facts;
     let rises = matches!(op, Compare::LtS | Compare::LtU | Compare::LeS | Compare::LeU);
-    let limits = function[limit].facts;
-    if !is_staggered
-        || !rises
-        || !is_fixed
-        || !shapes.is_shared(limit)
-        || !limits.within(0, 1 << 30)
-    {
+    let suits = steps.within(1, 1 << 30) && furthest <= 2 * steps.high;
+    if !suits || !rises || !is_fixed(limit) || !is_fixed(step) {
         return None;
     }
-    // The counter of the work-item that starts furthest on.
-    let header = cfg.loops[of].header;
-    let ty = function[limit].ty;
-    let leader = function.add_param(header, ty);
-    let [start, step] = [starts.high, step].map(|number| function.constant(ty, number as u64));
-    let next = function.add_value(Op::Binary(Binary::Add), ty, &[leader, step], 0);
-    let all_go_on = function.add_value(Op::Compare(op), Type::BOOL, &[next, limit], 0);
+    // The counter of the work-item that starts furthest on, in 64 bits so that it cannot wrap. The
+    // others' cannot either while it is within the limit, if they start at zero or more.
+    let (header, before) = (cfg.loops[of].header, cfg.before(of));
+    let mut made = Vec::new();
+    let mut make = |function: &mut Function, op: Op, args: &[Value]| {
+        let ty = if matches!(op, Op::Compare(_)) { Type::BOOL } else { Type::I64 };
+        made.push(function.add_value(op, ty, args, 0));
+        made[made.len() - 1]
+    };
+    let is_signed = matches!(op, Compare::LtS | Compare::LeS);
+    let most = if function[narrow].ty == Type::I32 { i32::MAX.into() } else { 1 << 62 };
+    let [furthest, most] = [furthest, most].map(|it| function.constant(Type::I64, it as u64));
+    let base = base.unwrap_or_else(|| function.constant(Type::I64, 0));
+    let [base, step, limit] =
+        [(base, true), (step, true), (limit, is_signed)].map(|(value, is_signed)| {
+            let cast = Op::Cast(if is_signed { Cast::SExt } else { Cast::ZExt });
+            if function[value].ty == Type::I64 { value } else { make(function, cast, &[value]) }
+        });
+    let least = Op::Binary(if is_signed { Binary::MinS } else { Binary::MinU });
+    let limit = make(function, least, &[limit, most]);
+    let base = make(function, Op::Binary(Binary::MinU), &[base, most]);
+    let start = make(function, Op::Binary(Binary::Add), &[base, furthest]);
+    function[before].insts.extend(made);
+
+    let leader = function.add_param(header, Type::I64);
+    let next = function.add_value(Op::Binary(Binary::Add), Type::I64, &[leader, step], 0);
+    let test = if matches!(op, Compare::LtS | Compare::LtU) { Compare::LtS } else { Compare::LeS };
+    let all_go_on = function.add_value(Op::Compare(test), Type::BOOL, &[next, limit], 0);
     function[latch].insts.extend([next, all_go_on]);
-    function.pass(cfg.before(of), header, start);
+    function.pass(before, header, start);
     function.pass(latch, header, next);
     Some(all_go_on)
+}
+
+/// A start that differs between work-items, as what they share and the most that one adds to it.
+fn stagger(function: &Function, shapes: &Shapes, start: Value) -> Option<(Option<Value>, i64)> {
+    let added = |own: Value| {
+        let facts = function[own].facts;
+        (!shapes.is_shared(own) && facts.within(0, 1 << 30)).then_some(facts.high)
+    };
+    let parts = function.operands(start, Op::Binary(Binary::Add));
+    let with_base = parts.and_then(|[a, b]| {
+        let (base, own) = if shapes.is_shared(a) { (a, b) } else { (b, a) };
+        Some((Some(base), added(own).filter(|_| shapes.is_shared(base))?))
+    });
+    with_base.or_else(|| Some((None, added(start)?)))
 }

@@ -10,7 +10,7 @@ use crate::compiler::opt::{self, Aliases, induction};
 pub fn separate_shared_steps(function: &mut Function) {
     let cfg = flow::normalise(function);
     let shapes = Shapes::new(function, &cfg, Togetherness::GROUP);
-    let mut aliases = Aliases::default();
+    let (mut aliases, mut changed) = (Aliases::default(), false);
     for (of, data) in &cfg.loops {
         if !function.insts_in(cfg.blocks_of(of)).any(|value| function[value].op == Op::Barrier) {
             continue;
@@ -32,6 +32,7 @@ pub fn separate_shared_steps(function: &mut Function) {
             let whole = function.add_value(op, ty, &[counter.initial, distance], line);
             function[data.header].insts.insert(0, whole);
             aliases.set(counter.param, whole);
+            changed = true;
             let holder = cfg.blocks_of(of).iter().find_map(|&block| {
                 Some((
                     block,
@@ -43,5 +44,6 @@ pub fn separate_shared_steps(function: &mut Function) {
         }
     }
     aliases.apply(function);
-    opt::clean(function);
+    // Tests of such counters may now be seen to be shared.
+    if changed { opt::simplify(function) } else { opt::clean(function) }
 }

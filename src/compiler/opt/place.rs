@@ -1,5 +1,5 @@
 //! Global code motion: each pure instruction goes out of as many loops as it can, and otherwise
-//! as close to its uses as it can.
+//! into the branch that needs it.
 
 use super::ssa::homes;
 use crate::compiler::ir::{Block, Cfg, Function, Op, Space, Value};
@@ -37,10 +37,24 @@ pub fn place(function: &mut Function, cfg: &Cfg) {
         hoists_left -= usize::from(block != latest);
         block
     };
+    let mut leaves_home = SecondaryMap::<Value, bool>::with_capacity(function.values.len());
+    for &block in &cfg.order {
+        function
+            .uses_in(block)
+            .for_each(|value| leaves_home[value] |= original[value] != Some(block));
+    }
     for &value in all.iter().rev() {
         let home = original[value].expect("the instruction is in a block");
         let chosen = match (function[value].op, latest[value], earliest[value]) {
-            (op, Some(latest), Some(earliest)) if op.is_pure() => hoist(function, earliest, latest),
+            (op, Some(latest), Some(earliest)) if op.is_pure() => {
+                // Moving it down would keep two values waiting in place of one.
+                let frees_registers =
+                    || function[value].args.iter().filter(|&&arg| !leaves_home[arg]).count() > 1;
+                let stays = latest != home
+                    && frees_registers()
+                    && always_follows(function, cfg, home, latest);
+                hoist(function, earliest, if stays { home } else { latest })
+            }
             // A load may be put off, but not brought forward past the test that guards it.
             (Op::Load(access), Some(latest), _) if access.space == Space::Constant => {
                 hoist(function, home, latest)
@@ -54,6 +68,18 @@ pub fn place(function: &mut Function, cfg: &Cfg) {
         placed[block].reverse();
         function[block].insts = std::mem::take(&mut placed[block]);
     }
+}
+
+/// `later` is near, and runs about as often as `block`.
+fn always_follows(function: &Function, cfg: &Cfg, block: Block, later: Block) -> bool {
+    const NEAR: usize = 64;
+    let (start, end) = (cfg.position(block), cfg.position(later));
+    (start..start + NEAR).contains(&end)
+        && cfg.loop_of(block) == cfg.loop_of(later)
+        && cfg.order[start..end]
+            .iter()
+            .flat_map(|&from| function.successors(from))
+            .all(|to| cfg.position(to) <= end)
 }
 
 /// The latest block in the fewest loops, on the way up from `latest` to `earliest`.

@@ -1,6 +1,6 @@
 //! Rules for comparisons and selections.
 
-use crate::compiler::ir::{Binary, Builder, Cast, Compare, Op, Scalar, Value};
+use crate::compiler::ir::{Args, Binary, Builder, Cast, Compare, Op, Scalar, Value};
 use Compare::*;
 
 impl Builder {
@@ -32,6 +32,10 @@ impl Builder {
         if matches!(op, LtU | LeU) && x.is_natural() && y.is_natural() {
             return Some(self.compare(if op == LtU { LtS } else { LeS }, a, b));
         }
+        if let Some([a, b]) = self.offsets_from_one_pointer([a, b]) {
+            let signed = [(LtU, LtS), (LeU, LeS)].into_iter().find(|pair| pair.0 == op);
+            return Some(self.compare(signed.map_or(op, |pair| pair.1), a, b));
+        }
         if let Some(spread) = self.spread_over_choice(Op::Compare(op), &[a, b]) {
             return Some(spread);
         }
@@ -52,6 +56,23 @@ impl Builder {
         };
         let [a, b] = [a, b].map(|side| self.cast(Cast::Narrow, side, Scalar::I32));
         Some(self.compare(narrow_op, a, b))
+    }
+
+    /// Pointers into one object compare as their offsets do, which work-items may share.
+    fn offsets_from_one_pointer(&mut self, pointers: [Value; 2]) -> Option<[Value; 2]> {
+        const LONGEST_CHAIN: usize = 4;
+        let [first, second] = pointers.map(|pointer| {
+            let base = |&pointer: &Value| Some(self.operands::<2>(pointer, Op::PtrAdd)?[0]);
+            std::iter::successors(Some(pointer), base).take(LONGEST_CHAIN).collect::<Args>()
+        });
+        let common = first.iter().copied().find(|base| second.contains(base))?;
+        Some([first, second].map(|chain| {
+            let zero = self.int(self.ty(common), 0);
+            let steps = chain.into_iter().take_while(|&pointer| pointer != common);
+            steps.fold(zero, |sum, pointer| {
+                self.binary(Binary::Add, sum, self.function[pointer].args[1])
+            })
+        }))
     }
 
     /// The comparison that holds when `condition` does not.
