@@ -176,22 +176,27 @@ fn in_work_group<'a>(call: &Call<'a>, combine: Combine, form: Form) -> V<'a> {
     let (op, x, neutral) = combine.prepare(call.args[0]);
     let count = group_size(call.emitter, Query::LocalSize);
     let work = |array: Pointer<'a>, shared: Pointer<'a>| {
-        let step = |[start, so_far]: [V<'a>; 2]| {
+        let load = |start: V<'a>, span: i64| {
             let at = start + linear_id(call) % SIZE;
             let place = array.advanced(at.to(ULong));
-            let x = (at.lt(count) | (count % SIZE).eq(0)).select(place.load(1), neutral);
-            let so_far = if form == Form::Reduce {
-                so_far.binary(op, x)
+            (place, (at.lt(count) | (count % span).eq(0)).select(place.load(1), neutral))
+        };
+        let step = |[start, so_far]: [V<'a>; 2]| {
+            let (span, more) = if form == Form::Reduce {
+                // A tree, since one chain would wait for each operation in turn.
+                let [a, b, c, d] = [0, 1, 2, 3].map(|k| load(start + k * SIZE, 4 * SIZE).1);
+                (4 * SIZE, a.binary(op, b).binary(op, c.binary(op, d)))
             } else {
+                let (place, x) = load(start, SIZE);
                 let scan =
                     |is_exclusive| together(Collective::Scan { op, is_exclusive }, &[x, neutral]);
                 let sums = scan(false);
                 place.store(
                     so_far.binary(op, if form == Form::Exclusive { scan(true) } else { sums }),
                 );
-                so_far.binary(op, pick(sums, start.constant(SIZE - 1)))
+                (SIZE, pick(sums, start.constant(SIZE - 1)))
             };
-            ((start + SIZE).lt(count), [start + SIZE, so_far])
+            ((start + span).lt(count), [start + span, so_far.binary(op, more)])
         };
         let [_, total] = V::repeat([call.emitter.constant(UInt, 0), neutral], step);
         if form == Form::Reduce {

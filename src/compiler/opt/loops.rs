@@ -62,7 +62,8 @@ pub fn unroll(function: &mut Function, budget: UnrollBudget) -> bool {
         let allowed = match function[blocks[0]].unroll {
             _ if indexes_private_array(function, cfg, of) => budget.rewarding,
             Unroll::Never => 0,
-            _ if has_barrier || !cfg.is_innermost(of) => 0,
+            _ if has_barrier => 0,
+            _ if !cfg.is_innermost(of) && !counts_for_inner_loop(function, cfg, of) => 0,
             Unroll::Wanted => budget.rewarding,
             Unroll::Unstated => budget.plain,
         };
@@ -73,20 +74,48 @@ pub fn unroll(function: &mut Function, budget: UnrollBudget) -> bool {
     })
 }
 
-/// The loop's constant-started counters reach the address of a slot.
-fn indexes_private_array(function: &Function, cfg: &Cfg, of: Loop) -> bool {
+/// The values that the loop's constant-started counters reach.
+fn counted(function: &Function, cfg: &Cfg, of: Loop) -> SecondaryMap<Value, bool> {
     let mut counted = SecondaryMap::<Value, bool>::new();
     for recurrence in induction::recurrences(function, cfg, of) {
         counted[recurrence.param] = function.bits(recurrence.initial).is_some()
             && function[recurrence.param].ty.scalar.is_integer()
             && function[recurrence.next].args.last().is_some_and(|&by| function.bits(by).is_some());
     }
-    function.insts_in(cfg.blocks_of(of)).any(|value| {
+    for value in function.insts_in(cfg.blocks_of(of)) {
         let inst = &function[value];
         counted[value] = inst.op.is_pure() && inst.args.iter().any(|&arg| counted[arg]);
+    }
+    counted
+}
+
+fn indexes_private_array(function: &Function, cfg: &Cfg, of: Loop) -> bool {
+    let counted = counted(function, cfg, of);
+    function.insts_in(cfg.blocks_of(of)).any(|value| {
         counted[value]
-            && inst.op == Op::PtrAdd
+            && function[value].op == Op::PtrAdd
             && matches!(function[function.root(value)].op, Op::SlotAddress(_))
+    })
+}
+
+/// Once the loop is written out, one inside it may have a constant trip count.
+fn counts_for_inner_loop(function: &Function, cfg: &Cfg, of: Loop) -> bool {
+    let counted = counted(function, cfg, of);
+    let mut inner = cfg.blocks_of(of)[1..].iter().filter_map(|&block| cfg.loop_headed_by(block));
+    inner.any(|inner| {
+        let counters = induction::recurrences(function, cfg, inner);
+        induction::tests(function, cfg, inner).iter().any(|test| {
+            let is_known = |&side: &Value| {
+                let counter = counters.iter().find(|it| [it.param, it.next].contains(&side));
+                let start = counter.map_or(side, |it| it.initial);
+                counted[start] || function.bits(start).is_some()
+            };
+            let sides = &function[test.condition].args;
+            let varies = |&side: &Value| {
+                counted[side] || counters.iter().any(|it| it.param == side && counted[it.initial])
+            };
+            sides.iter().all(is_known) && sides.iter().any(varies)
+        })
     })
 }
 

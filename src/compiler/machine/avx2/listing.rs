@@ -165,9 +165,8 @@ pub struct BlockListing {
     pub passed: Vec<VReg>,
     pub is_cold: bool,
     pub heads_loop: bool,
-    pub depth: u32,
-    /// The blocks of its innermost loop, or else of the function.
-    pub around: std::ops::Range<usize>,
+    /// The blocks of each loop around it, from the innermost out, and then of the function.
+    pub around: SmallVec<std::ops::Range<usize>, 3>,
 }
 
 #[derive(Default)]

@@ -180,11 +180,9 @@ impl Selector<'_> {
             predecessors: self.cfg.predecessors(block).iter().copied().map(number).collect(),
             is_cold: data.cold && block != function.entry(),
             heads_loop: self.cfg.loop_headed_by(block).is_some(),
-            depth: self.cfg.depth(block),
-            around: self
-                .cfg
-                .loop_of(block)
-                .map_or(0..self.cfg.order.len(), |of| self.cfg.loops[of].span.clone()),
+            around: (self.cfg.loops_around(block).map(|of| self.cfg.loops[of].span.clone()))
+                .chain(std::iter::once(0..self.cfg.order.len()))
+                .collect(),
             ..BlockListing::default()
         };
         self.current = None;

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 /// An operand is read straight from its slot unless it is needed again within this many places.
 const SOON: usize = 12;
-/// Stands for the distance to a use after the loop.
+/// What each loop that must end before a use adds to its distance.
 const FAR: usize = 1 << 24;
 const SLOT_BYTES: u32 = 32;
 /// Larger families of parameters and arguments take too long to check for overlaps.
@@ -52,7 +52,7 @@ pub fn relieve(listing: Listing, (class, capacity): (RegClass, usize)) -> Listin
         has_evicted: false,
     };
     let mut hottest_first = Vec::from_iter(0..listing.blocks.len());
-    hottest_first.sort_by_key(|&block| std::cmp::Reverse(listing.blocks[block].depth));
+    hottest_first.sort_by_key(|&block| std::cmp::Reverse(listing.blocks[block].around.len()));
     hottest_first.iter().for_each(|&block| spiller.pass_through(block));
     if !spiller.has_evicted {
         return listing;
@@ -79,11 +79,13 @@ impl Spiller<'_> {
             return Some(next - at);
         }
         (!self.is_spilled(value) && lives.is_live_out(self.block, value)).then(|| {
-            let around = self.old.places_of(&block.around);
-            let later = lives.use_in(value, at..around.end).map(|next| next - at);
-            let wrapped =
-                lives.use_in(value, around.start..at).map(|next| next + around.len() - at);
-            later.or(wrapped).unwrap_or(FAR)
+            let within = |(level, around): (usize, _)| {
+                let around = self.old.places_of(around);
+                let later = lives.use_in(value, at..around.end).map(|next| next - at);
+                let wrapped = || Some(lives.use_in(value, around.start..at)? + around.len() - at);
+                Some(level * FAR + later.or_else(wrapped)?)
+            };
+            block.around.iter().enumerate().find_map(within).unwrap_or(0)
         })
     }
 
@@ -101,8 +103,8 @@ impl Spiller<'_> {
             });
             let gain = |&(_, value): &(usize, VReg)| {
                 let is_stored =
-                    self.is_spilled(value) || !block.around.contains(&self.lives[value].block);
-                self.distance(value, at).unwrap_or(2 * FAR) * if is_stored { 2 } else { 1 }
+                    self.is_spilled(value) || !block.around[0].contains(&self.lives[value].block);
+                self.distance(value, at).unwrap_or(usize::MAX / 2) * if is_stored { 2 } else { 1 }
             };
             let Some((index, value)) = candidates.max_by_key(gain) else { return };
             self.held.swap_remove(index);
@@ -229,7 +231,7 @@ impl Spiller<'_> {
     fn share_slots(&mut self) {
         let old = self.old;
         let mut jumps = Vec::from_iter(old.blocks.iter().filter(|block| !block.passed.is_empty()));
-        jumps.sort_by_key(|block| std::cmp::Reverse(block.depth));
+        jumps.sort_by_key(|block| std::cmp::Reverse(block.around.len()));
         let mut families = FxHashMap::<i32, Vec<VReg>>::default();
         for block in jumps {
             for (&param, &arg) in
