@@ -22,7 +22,17 @@ fn each_line_is_explained() {
     explain(&["-k", "mirror"])
         .expect(0, &["lines 16-17: vectorised, 4 work-items", "line 19: vec"]);
     explain(&["-k", "columns"]).expect(0, &["16 x 16 x 1", "along dimension 1"]);
-    explain(&["-k", "guarded"]).expect(0, &["bounds are tested once"]);
+    explain(&["-k", "clamped"]).expect(0, &["edges are tested for once"]);
     explain(&["-k", "locked"]).expect(0, &["not vectorised, because a loop waits on a lock"]);
     explain(&["-k", "mirror", "--local-size", "1"]).expect(0, &["only one work-item"]);
+}
+
+#[test]
+fn spirv_is_explained_by_line_if_it_has_lines() {
+    let place = Place::new();
+    let source = "kernel void k(global int *v) {\n    v[get_global_id(0)] = 1;\n}";
+    for (options, heading) in [("-O1", "function 'k':"), ("-O1 -gline-tables-only", ":2:")] {
+        place.write("k.spv", crate::common::spirv::compile(source, options));
+        place.sandhill(&["explain", "k.spv"]).expect(0, &[heading, "contiguous global store"]);
+    }
 }

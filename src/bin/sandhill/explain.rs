@@ -51,16 +51,19 @@ fn summarise(explanation: &Explanation, lines: &Lines) {
         let (colour, text) = arrangement(part, explanation.lane_dimension);
         println!("  {}: {colour}{text}{colour:#}", extent(part, lines));
         if part.is_bounded {
-            println!("    a test of the local id ends the loop over work-items early");
+            println!("    a test of an id ends the loop over work-items early");
         }
         if part.is_speculative {
             println!(
-                "    bounds are tested once for all those work-items; the notes below assume that they pass"
+                "    edges are tested for once, ahead of those work-items; the notes are for when there is none"
             );
         }
         if part.is_doubtful {
             println!("    the gain is in doubt, so tuning also times one work-item at a time");
         }
+    }
+    if explanation.remarks.contains(&(0, Remark::Call)) {
+        println!("  Some functions are not inlined, so they are called for one lane at a time.");
     }
     if explanation.parts.is_empty() {
         println!("  It has no effect, so nothing runs.");
@@ -137,7 +140,8 @@ fn annotate(explanation: &Explanation, lines: &Lines, main: &Path) {
         });
         match (line.number as usize).checked_sub(1) {
             Some(index) => {
-                let quoted = text.lines().nth(index).unwrap_or_default().trim();
+                let quoted = text.lines().nth(index).unwrap_or_default();
+                let quoted = quoted.trim_start_matches('\u{feff}').trim();
                 println!("\n  {}{}:{}:{0:#} {quoted}", style::HEADING, path.display(), line.number);
             }
             None => println!("\n  {}{line}:{0:#}", style::HEADING),

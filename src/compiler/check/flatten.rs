@@ -92,8 +92,6 @@ impl Rewrite for Flattener<'_> {
             return None;
         }
         if !self.library.is_built_in(callee) {
-            // Its instructions keep their own lines.
-            b.line = 0;
             return Some(self.inline(b, callee, &args));
         }
         if let Some(checks) = &mut self.checks

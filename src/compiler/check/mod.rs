@@ -67,7 +67,7 @@ pub struct Checks {
     pub sites: Vec<Site>,
     /// How reports name each object.
     pub objects: Vec<String>,
-    /// Every access to local memory is made of whole pieces of this many bytes.
+    /// Every access to local memory is made of whole pieces of this many bytes, a power of two.
     pub granule: u64,
     /// The size of its local variables, without their gaps.
     pub local_bytes: u64,

@@ -33,7 +33,7 @@ pub struct Part {
     pub layout: Layout,
     /// Why work-items do not share vectors, if they do not.
     pub obstacle: Option<Obstacle>,
-    /// A test of the local id has become the end of the loop over work-items.
+    /// A test of an id has become the end of the loop over work-items.
     pub is_bounded: bool,
     /// Bounds tests are made once for a tile, and the remarks are of the tiles that pass.
     pub is_speculative: bool,

@@ -3,7 +3,7 @@
 
 use super::Program;
 use super::link::source_name;
-use crate::compiler::ir::Function;
+use crate::compiler::ir::{Function, Op};
 use rustc_hash::FxHashMap;
 use std::fmt;
 use std::sync::Arc;
@@ -43,8 +43,15 @@ impl Program {
             let origin = self.units.iter().find_map(|unit| unit.compiled.origins.get(symbol));
             let path = origin.map(|origin| origin.path.clone()).unwrap_or_default();
             let (owner, mut known) = (Arc::<str>::from(source_name(symbol)), FxHashMap::default());
-            let Function { values, .. } = Arc::make_mut(function);
+            let Function { values, symbols, .. } = Arc::make_mut(function);
             for inst in values.values_mut().filter(|inst| !inst.op.is_constant()) {
+                // What is inlined takes the line of its call, unless that has none.
+                if let Op::Call(callee) = inst.op
+                    && self.module.functions.contains_key(&symbols[callee])
+                {
+                    inst.line = 0;
+                    continue;
+                }
                 inst.line = *known.entry(inst.line).or_insert_with_key(|&number| {
                     lines.push(SourceLine { path: path.clone(), number, function: owner.clone() });
                     lines.len() as u32

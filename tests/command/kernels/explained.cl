@@ -24,9 +24,12 @@ kernel void columns(global float *out, global const float *in) {
     out[at] = in[at]; //! contiguous global load
 }
 
-kernel void guarded(global float *v, int n) {
-    int i = get_global_id(0);
-    if (i < n) v[i] *= 2; //! contiguous global store: one vector access
+float left_of(global const float *v, int i) {
+    return v[max(i - 1, 0)]; //! contiguous global load
+}
+
+kernel void clamped(global float *out, global const float *in) {
+    out[get_global_id(0)] = left_of(in, get_global_id(0));
 }
 
 kernel void locked(global int *lock, global int *count) {

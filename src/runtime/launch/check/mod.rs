@@ -156,6 +156,7 @@ impl Watch {
         }
     }
 
+    #[cold]
     fn report(&self, site: usize, fault: &dyn Fn() -> String) {
         let (sites, places) = &mut *self.checked.reported.lock();
         let text = || format!("kernel '{}', at {}: {}", self.kernel, self.place(site), fault());
@@ -220,8 +221,8 @@ impl Watch {
             }
             Event::Local(action) => {
                 let [index, offset, bytes, hash] = operands;
-                let cells =
-                    offset / checks.granule..offset.wrapping_add(bytes).div_ceil(checks.granule);
+                let shift = checks.granule.trailing_zeros();
+                let cells = offset >> shift..offset.wrapping_add(bytes) >> shift;
                 let Some((cell, conflict)) =
                     group.access(index, cells, (site, who, action, hash as u32))
                 else {
