@@ -13,7 +13,7 @@ shift
 if (($# == 0)); then
     set -- --test kernels --test language
 fi
-need_packages gcc libc6-dev libmpfr-dev ocl-icd-libopencl1 qemu-user
+need_packages gcc libc6-dev clang-15 llvm-spirv-15 m4 make ocl-icd-libopencl1 qemu-user spirv-tools
 
 if [[ $cpu != aarch64 ]]; then
     export SANDHILL_TEST_RUNNER=qemu-x86_64 QEMU_CPU=$cpu
@@ -34,5 +34,5 @@ export SANDHILL_TEST_RUNNER=qemu-aarch64 QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 export QEMU_SET_ENV=LD_LIBRARY_PATH=$loader/usr/lib/aarch64-linux-gnu
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=qemu-aarch64
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
-# These tests do not link MPFR, but Cargo runs its crate's build script all the same.
-exec cargo test --locked --target aarch64-unknown-linux-gnu --features gmp-mpfr-sys/force-cross "$@"
+export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS='--cfg without_mpfr'
+exec cargo test --locked --target aarch64-unknown-linux-gnu "$@"
