@@ -25,8 +25,14 @@ const ANYWHERE: Range<usize> = 4096..1 << 62;
 /// What the launches of one checked kernel share.
 pub struct Checked {
     pub checks: Checks,
-    /// The sites that have been reported on, and their places, which inlined copies share.
-    reported: Mutex<(FxHashSet<usize>, FxHashSet<(String, Event)>)>,
+    reported: Mutex<Reported>,
+}
+
+#[derive(Default)]
+struct Reported {
+    sites: FxHashSet<usize>,
+    /// The inlined copies of a site share its place.
+    places: FxHashSet<(String, Event)>,
 }
 
 /// Watches one launch.
@@ -158,7 +164,7 @@ impl Watch {
 
     #[cold]
     fn report(&self, site: usize, fault: &dyn Fn() -> String) {
-        let (sites, places) = &mut *self.checked.reported.lock();
+        let Reported { sites, places } = &mut *self.checked.reported.lock();
         let text = || format!("kernel '{}', at {}: {}", self.kernel, self.place(site), fault());
         self.first_fault.lock().get_or_insert_with(text);
         if sites.insert(site)
