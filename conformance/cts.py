@@ -33,13 +33,15 @@ class Suite:
     name: str
     program: Path
     whole: bool = False
+    only: list[str] = field(default_factory=lambda: ["*"])
     arguments: list[str] = field(default_factory=list)
     excluded: dict[str, str] = field(default_factory=dict)
 
     def sub_tests(self) -> list[str]:
         if self.whole:
             return [self.name]
-        return subprocess.check_output([self.program, "--list"], text=True).split()
+        listed = subprocess.check_output([self.program, "--list"], text=True).split()
+        return [test for test in listed if any(fnmatchcase(test, part) for part in self.only)]
 
     def exclusion(self, test: str) -> str | None:
         reasons = (why for pattern, why in self.excluded.items() if fnmatchcase(test, pattern))
