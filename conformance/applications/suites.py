@@ -10,6 +10,9 @@ from workspace import Outcome, Workspace
 
 PYOPENCL_VERSION = "2026.1.5"
 PYTEST_VERDICTS = {"PASSED": "pass", "XPASS": "pass", "SKIPPED": "skip", "XFAIL": "skip"}
+CLBLAST_REPORT = (
+    r"Starting tests for the \S*'(\w+)'(.*?)(\d+) test\(s\) passed.*?(\d+) test\(s\) failed"
+)
 
 
 def piglit(space: Workspace) -> Iterator[Outcome]:
@@ -59,13 +62,17 @@ def pyopencl(space: Workspace) -> Iterator[Outcome]:
 
 
 def clblast(space: Workspace) -> Iterator[Outcome]:
-    """Each program compares one routine with a host BLAS, in every precision of the device."""
+    """Each program compares one routine with a host BLAS, in each precision of the device."""
     space.need_packages("clblast-tests")
     prefix = "clblast_test_"
     programs = sorted(Path("/usr/bin").glob(f"{prefix}x*"))
     for case in space.chosen(program.name.removeprefix(prefix) for program in programs):
         process = space.run(case, prefix + case, "-q")
-        has_passes = re.search(r"[1-9]\d* test\(s\) passed", process.output)
-        # A kernel that does not build only counts as skipped, and shows as a backslash.
-        has_build_error = re.search(r"^ .*\\(?!.*->)", process.output, re.MULTILINE)
-        yield process.outcome(bool(has_passes) and not has_build_error)
+        reports = re.findall(CLBLAST_REPORT, process.output, re.DOTALL)
+        for routine, report, passed, failed in reports:
+            # A kernel that does not build only counts as skipped, and shows as a backslash.
+            has_build_error = re.search(r"^ .*\\(?!.*->)", report, re.MULTILINE)
+            is_right = int(passed) > 0 and int(failed) == 0 and not has_build_error
+            yield Outcome(f"{case}::{routine}", "pass" if is_right else "fail", str(process.log))
+        if not reports or process.status != any(int(failed) for *_, failed in reports):
+            yield process.outcome(is_right=False)
