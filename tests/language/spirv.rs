@@ -80,19 +80,23 @@ fn templates_and_lambdas_run() {
     }
 }
 
+/// Older translators put a built-in variable in either of the other two storage classes.
 #[test]
-fn groups_multiply_and_combine_bits() {
+fn groups_multiply_and_combine_bits_wherever_their_ids_are_declared() {
     let session = common::session();
-    let program = from_spirv(&session, &assemble(&text("uniform_groups.spvasm")));
     let values = Vec::from_iter((0..16).map(|at| at * at % 5 + 1));
-    let (kernel, buffer) = (kernel_of(&program, "test"), session.upload(&values));
-    set_arg(&kernel, 0, *buffer);
-    session.launch(&kernel, &[16], &[16]);
-    let expected = (0..16).map(|at| {
+    let expected = Vec::from_iter((0..16).map(|at| {
         let parity = values[at & 8..][..8].iter().fold(0, |bits, value| bits ^ value);
         values[..=at].iter().product::<i32>() + parity
-    });
-    assert_eq!(session.download::<i32>(&buffer), Vec::from_iter(expected));
+    }));
+    for class in ["Input", "UniformConstant", "CrossWorkgroup"] {
+        let module = assemble(&text("uniform_groups.spvasm").replace("Input", class));
+        let kernel = kernel_of(&from_spirv(&session, &module), "test");
+        let buffer = session.upload(&values);
+        set_arg(&kernel, 0, *buffer);
+        session.launch(&kernel, &[16], &[16]);
+        assert_eq!(session.download::<i32>(&buffer), expected, "{class}");
+    }
 }
 
 #[test]

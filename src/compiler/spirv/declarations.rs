@@ -170,7 +170,8 @@ impl<'m> Context<'m> {
         let pointer = self.types.get(pointer)?;
         let (space, ty) = self.types.pointee(pointer)?;
         let decorated = self.decorations.of(id);
-        if let (Some(built_in), Space::Private) = (decorated.built_in, space) {
+        // It should be an `Input`, but older translators put it in constant or global memory.
+        if let Some(built_in) = decorated.built_in {
             return self.define(id, Entity::BuiltIn(pointer, built_in));
         }
         require!(

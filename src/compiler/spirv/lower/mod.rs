@@ -228,7 +228,8 @@ impl<'a, 'm> Lowering<'a, 'm> {
         let (ty, value) = match self.cx.entities.get(&id).cloned() {
             Some(Entity::Constant(ty, constant)) => (ty, self.materialise(id, ty, &constant)?),
             Some(Entity::BuiltIn(pointer, built_in)) => {
-                let (_, ty) = self.cx.types.pointee(pointer)?;
+                let (space, ty) = self.cx.types.pointee(pointer)?;
+                require!(space == Space::Private, "a built-in that is no Input can only be loaded");
                 let value = self.work_item_fact(built_in, ty)?;
                 (pointer, self.spill(Typed { value, ty })?)
             }
