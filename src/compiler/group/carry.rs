@@ -61,7 +61,8 @@ pub fn recompute(function: &mut Function, cfg: &Cfg, shapes: &Shapes, starts: &[
         // A shared value that costs too much is kept, so it adds nothing to a chain.
         costs[value] = total.filter(|&total| total <= budget);
     }
-    for &block in &cfg.order {
+    // Backwards, so that a chain is copied before its own operands become copies.
+    for &block in cfg.order.iter().rev() {
         let is_foreign = |value: Value| {
             homes[value].is_some_and(|home| owners[home] != owners[block])
                 && costs[value].is_some()
