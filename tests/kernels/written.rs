@@ -230,3 +230,30 @@ fn work_groups_reduce_scan_and_broadcast() {
         });
     }
 }
+
+#[test]
+fn vectors_across_groups_leave_every_id_as_it_was() {
+    let (groups, local) = ([11, 3, 2], [8, 2, 3]);
+    let source = "kernel void k(global uint *out) {
+        uint group = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0);
+        uint at = get_local_linear_id() * 66 + group + get_group_id(0), sum = 0;
+        for (int d = 0; d < 3; d++)
+            sum = (sum * 37 + get_global_id(d)) * 37 + get_global_size(d) + get_local_size(d);
+        out[at] = sum;
+    }";
+    let global = [0, 1, 2].map(|d| groups[d] * local[d]);
+    let range = NdRange { dimensions: 3, offset: [0; 3], global, local: Some(local) };
+    let case =
+        Case { source: source.into(), range, inputs: vec![Input::Buffer(vec![0; 4 * 66 * 48])] };
+    let expected = (0..66 * 48).flat_map(|at: usize| {
+        let digit = |number: usize, sizes: [usize; 3], d: usize| {
+            number / sizes[..d].iter().product::<usize>() % sizes[d]
+        };
+        let sum = (0..3).fold(0, |sum, d| {
+            let id = digit(at % 66, groups, d) * local[d] + digit(at / 66, local, d);
+            (sum * 37 + id) * 37 + global[d] + local[d]
+        });
+        (sum as u32).to_le_bytes()
+    });
+    assert_eq!(case.agreed_result(|_, _| true).unwrap()[0], Vec::from_iter(expected));
+}

@@ -121,7 +121,7 @@ impl Explanation {
 
 impl Coalescer<'_> {
     pub fn explain(self, vectors: Vectors) -> Result<Explanation, String> {
-        let Geometry { axes, grouping } = self.spec.geometry;
+        let Geometry { axes, grouping, .. } = self.spec.geometry;
         let explanation = RefCell::new(Explanation::default());
         let this = Coalescer { explanation: Some(&explanation), ..self };
         let decisions = this.finish(this.item(), vectors)?.decisions;

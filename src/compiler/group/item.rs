@@ -123,7 +123,10 @@ pub fn item_function(
     let inside = is_inside_range(&mut b, spec);
     let query = |b: &mut Builder, query: Query, dimension: usize| {
         let physical = spec.geometry.axes.iter().position(|&axis| usize::from(axis) == dimension);
-        let answer = answer(b, spec, query, physical.expect("the axes are a permutation"));
+        let answer = match spec.geometry.lined_up {
+            Some(local) => lined_up_answer(b, spec, query, dimension, local.map(i64::from)),
+            None => answer(b, spec, query, physical.expect("the axes are a permutation")),
+        };
         b.cast(Cast::SExt, answer, Scalar::I64)
     };
     let mut inliner = Inliner { library, called, query: &query };
@@ -214,5 +217,33 @@ fn answer(b: &mut Builder, spec: &Spec, query: Query, d: usize) -> Value {
         }
         (Query::WorkDim, _) => Input::Query(query, 0).read(b),
         _ => Input::Query(query, d).read(b),
+    }
+}
+
+fn lined_up_answer(b: &mut Builder, spec: &Spec, query: Query, d: usize, local: [i64; 3]) -> Value {
+    let mut in_groups = |query: Query| {
+        let whole = answer(b, spec, query, d);
+        b.binary_with(Binary::DivU, whole, if d == 1 { local.iter().product() } else { 1 })
+    };
+    match query {
+        Query::GroupId => in_groups(Query::GlobalId),
+        Query::NumGroups => in_groups(Query::GlobalSize),
+        Query::GlobalSize => {
+            let groups = in_groups(Query::GlobalSize);
+            b.binary_with(Binary::Mul, groups, local[d])
+        }
+        Query::GlobalId => {
+            let group = in_groups(Query::GlobalId);
+            let start = b.binary_with(Binary::Mul, group, local[d]);
+            let place = lined_up_answer(b, spec, Query::LocalId, d, local);
+            b.binary(Binary::Add, start, place)
+        }
+        Query::LocalId => {
+            let place = place_in_range(b, spec, 1);
+            let row = b.binary_with(Binary::DivU, place, local[..d].iter().product());
+            b.binary_with(Binary::RemU, row, local[d])
+        }
+        Query::LocalSize | Query::EnqueuedLocalSize => b.int(Type::I32, local[d]),
+        _ => answer(b, spec, query, d),
     }
 }

@@ -310,27 +310,24 @@ impl Choice<'_> {
     }
 }
 
-/// The physical dimension along which neighbouring work-items make the most neighbouring accesses.
-pub fn best_lane_dimension(function: &Function, cfg: &Cfg, candidates: &[usize]) -> usize {
-    let penalty = |lane_dimension: usize| {
-        let shapes =
-            Shapes::new(function, cfg, Togetherness { lanes: 8, lane_dimension, spread: 0 });
-        let of_block = |&block: &Block| {
-            let places = function[block].insts.iter().filter_map(|&value| function.place(value));
-            let scattered =
-                places.filter(|place| place.access.space != Space::Private).map(|place| {
-                    let is_near = shapes[place.pointer]
-                        .stride
-                        .is_some_and(|stride| stride.abs() <= 16.max(place.bytes().into()));
-                    u64::from(!is_near) * if place.access.space == Space::Global { 3 } else { 1 }
-                });
-            frequency(function, cfg, block) * scattered.sum::<u64>()
-        };
-        cfg.order.iter().map(of_block).sum::<u64>()
-    };
-    let first = penalty(0);
-    let others = candidates.iter().filter(|_| first > 0).map(|&d| (penalty(d), d));
-    others.min().filter(|&(best, _)| 3 * best < 2 * first).map_or(0, |(_, d)| d)
+/// The share of a kernel's accesses that would be far apart with this dimension along the vectors.
+pub fn scatter(function: &Function, cfg: &Cfg, lane_dimension: usize) -> f32 {
+    let shapes = Shapes::new(function, cfg, Togetherness { lanes: 8, lane_dimension, spread: 0 });
+    let (mut far, mut all) = (0, 1);
+    for &block in &cfg.order {
+        let places = function[block].insts.iter().filter_map(|&value| function.place(value));
+        for place in places.filter(|place| place.access.space != Space::Private) {
+            let is_near = shapes[place.pointer]
+                .stride
+                .is_some_and(|stride| stride.abs() <= 16.max(place.bytes().into()));
+            let each = if place.access.space == Space::Global { 3 } else { 1 };
+            let weight = frequency(function, cfg, block) * each;
+            // A guess may fail in every vector.
+            far += weight * if is_near { u64::from(shapes[place.pointer].is_guessed()) } else { 4 };
+            all += weight * 4;
+        }
+    }
+    far as f32 / all as f32
 }
 
 /// The mean number of lanes in the arithmetic that the kernel itself writes.

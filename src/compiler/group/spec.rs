@@ -46,6 +46,32 @@ pub struct Geometry {
     /// The program's dimension that each physical one runs.
     pub axes: [u8; 3],
     pub grouping: Grouping,
+    /// The program's local size, if vectors lie across its groups. The range is then the numbers of
+    /// groups, with each group's work-items in line along dimension 1.
+    pub lined_up: Option<[u32; 3]>,
+}
+
+/// What differs from one lane of a vector to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Lanes {
+    /// One of the program's dimensions.
+    Dimension(usize),
+    /// The program's group id in dimension 0.
+    Groups,
+}
+
+/// What might do better along the vectors than physical dimension 0.
+#[derive(Debug, Default)]
+pub struct LaneRivals {
+    /// Physical dimensions of the same groups.
+    pub dimensions: Vec<usize>,
+    pub regroupings: Vec<(Lanes, Geometry)>,
+}
+
+impl LaneRivals {
+    pub fn is_empty(&self) -> bool {
+        self.dimensions.is_empty() && self.regroupings.is_empty()
+    }
 }
 
 /// How the groups that the compiled function runs relate to the program's work-groups.

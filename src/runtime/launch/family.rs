@@ -1,11 +1,12 @@
 //! Sorts a kernel's launches into families that can share code, and runs them.
 
 use super::frame::Frame;
-use super::geometry::{self, Awareness, SHORTEST_LANE_AXIS};
+use super::geometry::{self, Awareness};
 use super::tuning::{Tuner, Turn};
 use super::variant::{Attempt, Variant};
 use super::{Argument, LaunchError, NdRange, Source};
-use crate::compiler::group::spec::{Geometry, Grouping, Known, Plan, SMALL_RANGE, Spec, has_slack};
+use crate::compiler::group::spec::{Geometry, Grouping, Known, LaneRivals, Lanes, Plan};
+use crate::compiler::group::spec::{SMALL_RANGE, Spec, has_slack};
 use crate::compiler::image::CODE_SHIFT;
 use crate::compiler::opt::index::SMALL_OBJECT_BYTES;
 use crate::exec::Worker;
@@ -27,8 +28,8 @@ const TIMED_ONE_IN: u64 = 7;
 pub struct Families {
     /// The most recently used is last.
     list: Vec<Arc<Family>>,
-    /// The program's dimension whose neighbours make the most neighbouring accesses, once known.
-    lane_axis: Option<usize>,
+    /// What makes the most neighbouring accesses, once known.
+    lanes: Option<Lanes>,
     launches: u64,
     /// How long the launches that borrowed code since the last compilation were expected to take.
     borrowed: Duration,
@@ -107,24 +108,26 @@ impl Families {
             has_collectives: summary.calls.behaviour().has_collectives,
         };
         let mut is_general = false;
-        let (family, size) = loop {
-            let (geometry, size) =
-                geometry::choose(range, aware, self.lane_axis.unwrap_or(0), is_general);
-            let spec = general_spec(arguments, range, geometry);
+        let (family, size, range) = loop {
+            let (geometry, size, arranged) =
+                geometry::arrange(range, aware, self.lanes, is_general);
+            let spec = general_spec(arguments, &arranged, geometry);
             if let Some(at) = self.list.iter().rposition(|family| family.spec == spec) {
                 self.list[at..].rotate_left(1);
-                break (self.list[self.list.len() - 1].clone(), size);
+                break (self.list[self.list.len() - 1].clone(), size, arranged);
             }
-            if let Some(run) = self.borrow(source, &spec, arguments, range) {
+            if let Some(run) = self.borrow(source, &spec, arguments, &arranged) {
                 return Ok(run);
             }
             if self.list.len() >= MOST_SPECIALISED && !std::mem::replace(&mut is_general, true) {
                 continue;
             }
-            self.add(source, spec, range, size)?;
+            let is_open = self.lanes.is_none();
+            let rivals = is_open.then(|| geometry::rivals(range, aware, geometry));
+            self.add(source, spec, &rivals.unwrap_or_default())?;
         };
         let mut frame = Frame::new(&source.frame, arguments);
-        let groups = frame.set_range(range, family.spec.geometry.axes, size);
+        let groups = frame.set_range(&range, family.spec.geometry.axes, size);
         let variant = family.tuner.admit(&family, &frame, || bytes_in_buffers(arguments));
         let mut run = Run { family, variant, frame, groups, weight: 1, progress: Mutex::default() };
         self.launches += 1;
@@ -141,7 +144,8 @@ impl Families {
         arguments: &[Argument],
         range: &NdRange,
     ) -> Option<Run> {
-        let Geometry { axes, grouping: Grouping::Fused { local, .. } } = spec.geometry else {
+        let Geometry { axes, grouping: Grouping::Fused { local, .. }, lined_up } = spec.geometry
+        else {
             return None;
         };
         let (family, size) = self.list.iter().rev().find_map(|family| {
@@ -152,7 +156,7 @@ impl Families {
             let size = size.map(|size| size as usize);
             let covers = !is_exact
                 || (0..3).all(|d| range.global[usize::from(axes[d])].is_multiple_of(size[d]));
-            let is_alike = (geometry.axes, seen) == (axes, local)
+            let is_alike = (geometry.axes, seen, geometry.lined_up) == (axes, local, lined_up)
                 && family.spec == Spec { geometry, ..spec.clone() };
             (covers && is_alike).then(|| (family.clone(), size))
         })?;
@@ -163,25 +167,19 @@ impl Families {
         (self.borrowed < run.variant.form.report.compile_time).then_some(run)
     }
 
-    /// Adds a family for `spec`, or learns that another dimension should lie along the vectors.
+    /// Adds a family for `spec`, or learns that something else should lie along the vectors.
     fn add(
         &mut self,
         source: &Arc<Source>,
         spec: Spec,
-        range: &NdRange,
-        size: [usize; 3],
+        rivals: &LaneRivals,
     ) -> Result<(), LaunchError> {
-        let axes = spec.geometry.axes.map(usize::from);
-        let may_regroup = !source.summary().cooperates
-            && !matches!(spec.geometry.grouping, Grouping::Variable { .. });
-        let extent = |d: usize| if may_regroup { range.global[axes[d]] } else { size[d] };
-        let may_turn =
-            self.lane_axis.is_none() && !source.summary().calls.behaviour().has_collectives;
-        let is_open = |&d: &usize| may_turn && extent(d) >= SHORTEST_LANE_AXIS;
-        let candidates: Vec<usize> = (1..3).filter(is_open).collect();
-        let attempt = Variant::compile(source, spec.clone(), Plan::QUICK, &candidates)?;
-        let best = if let Attempt::BetterAlong(dimension) = attempt { dimension } else { 0 };
-        self.lane_axis = self.lane_axis.or((!candidates.is_empty()).then_some(axes[best]));
+        let attempt = Variant::compile(source, spec.clone(), Plan::QUICK, rivals)?;
+        let present = Lanes::Dimension(spec.geometry.axes[0].into());
+        self.lanes = match attempt {
+            Attempt::BetterAlong(lanes) => Some(lanes),
+            Attempt::Done(_) => self.lanes.or((!rivals.is_empty()).then_some(present)),
+        };
         if let Attempt::Done(quick) = attempt {
             if self.list.len() == 2 * MOST_SPECIALISED {
                 self.list.remove(0);

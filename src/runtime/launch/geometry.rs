@@ -2,7 +2,9 @@
 
 use super::{NdRange, PREFERRED_GROUP_MULTIPLE};
 use crate::compiler::SUB_GROUP_SIZE;
-use crate::compiler::group::spec::{Geometry, Grouping, padded_items};
+use crate::compiler::group::spec::{
+    Geometry, Grouping, LaneRivals, Lanes, SMALL_RANGE, padded_items,
+};
 use crate::runtime::platform::Platform;
 
 /// The most work-items in a group that the driver chooses for a kernel that can tell.
@@ -13,7 +15,7 @@ const LONGEST_FUSED_ROW: usize = 256;
 /// Uneven work needs this many groups for each thread to be shared out evenly.
 const GROUPS_PER_THREAD: usize = 16;
 /// A dimension shorter than this fills too little of a vector.
-pub const SHORTEST_LANE_AXIS: usize = 4;
+const SHORTEST_LANE_AXIS: usize = 4;
 
 /// What a kernel can tell about its groups.
 #[derive(Clone, Copy)]
@@ -45,9 +47,49 @@ pub fn suggested_local_size(range: &NdRange) -> [usize; 3] {
     })
 }
 
-/// The geometry, and the size of the groups in the frame. `preferred` is the program's dimension that
-/// had best lie along the vectors; `is_general` asks for code that serves any local size.
-pub fn choose(
+/// The geometry, then the size of the groups and the range that go in the frame.
+pub type Arrangement = (Geometry, [usize; 3], NdRange);
+
+/// `is_general` asks for code that serves any local size.
+pub fn arrange(
+    range: &NdRange,
+    aware: Awareness,
+    lanes: Option<Lanes>,
+    is_general: bool,
+) -> Arrangement {
+    if lanes == Some(Lanes::Groups)
+        && !is_general
+        && let Some(lined_up) = line_up(range, aware)
+    {
+        return lined_up;
+    }
+    let preferred = if let Some(Lanes::Dimension(axis)) = lanes { axis } else { 0 };
+    let (geometry, size) = choose(range, aware, preferred, is_general);
+    (geometry, size, *range)
+}
+
+pub fn rivals(range: &NdRange, aware: Awareness, present: Geometry) -> LaneRivals {
+    let mut rivals = LaneRivals::default();
+    if aware.has_collectives {
+        return rivals;
+    }
+    let may_regroup = !aware.cooperates && !matches!(present.grouping, Grouping::Variable { .. });
+    let is_fused = matches!(present.grouping, Grouping::Fused { .. });
+    let local = range.local.unwrap_or_else(|| suggested_local_size(range));
+    for (d, axis) in present.axes.into_iter().map(usize::from).enumerate().skip(1) {
+        let is_long = range.global[axis] >= SHORTEST_LANE_AXIS;
+        if is_fused && is_long || local[axis] >= SHORTEST_LANE_AXIS {
+            rivals.dimensions.push(d);
+        } else if may_regroup && is_long {
+            rivals.regroupings.push((Lanes::Dimension(axis), choose(range, aware, axis, false).0));
+        }
+    }
+    let lined_up = line_up(range, aware).filter(|_| may_regroup);
+    rivals.regroupings.extend(lined_up.map(|(geometry, ..)| (Lanes::Groups, geometry)));
+    rivals
+}
+
+fn choose(
     range: &NdRange,
     aware: Awareness,
     preferred: usize,
@@ -80,7 +122,7 @@ pub fn choose(
         let size = fused_size(global, FUSED_SIZES.into_iter().find(suits).unwrap_or(1));
         let is_exact = global.iter().zip(size).all(|(global, size)| global & (size - 1) == 0);
         let grouping = Grouping::Fused { size: narrow(size), local: narrow(local), is_exact };
-        return (Geometry { axes, grouping }, size);
+        return (Geometry { axes, grouping, lined_up: None }, size);
     }
     let grouping = match local {
         _ if is_variable => Grouping::Variable {
@@ -93,7 +135,23 @@ pub fn choose(
         [2..SHORTEST_LANE_AXIS, y, z] if y * z > 1 => Grouping::Flattened(narrow(local)),
         _ => Grouping::Fixed(narrow(local)),
     };
-    (Geometry { axes, grouping }, local)
+    (Geometry { axes, grouping, lined_up: None }, local)
+}
+
+/// Puts the vectors across groups, if the launch can be run so.
+fn line_up(range: &NdRange, aware: Awareness) -> Option<Arrangement> {
+    let local = range.local.filter(|_| aware.sees_groups && !aware.cooperates)?;
+    let [x, y, z] = [0, 1, 2].map(|d| range.global[d] / local[d]);
+    let is_uniform = (0..3).all(|d| range.global[d].is_multiple_of(local[d]));
+    let items = range.global.iter().try_fold(1, |all: usize, &size| all.checked_mul(size))?;
+    let is_small = items as u64 <= SMALL_RANGE / 2 && range.offset == [0; 3];
+    if aware.has_collectives || !is_uniform || !is_small || x <= SHORTEST_LANE_AXIS {
+        return None;
+    }
+    let global = [x, y * local.iter().product::<usize>(), z];
+    let range = NdRange { global, local: None, ..*range };
+    let (geometry, size) = choose(&range, Awareness { sees_groups: false, ..aware }, 0, false);
+    Some((Geometry { lined_up: Some(local.map(|size| size as u32)), ..geometry }, size, range))
 }
 
 /// Powers of two. Rows are long, for the prefetchers, yet leave room for several to be interleaved.

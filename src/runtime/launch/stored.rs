@@ -6,7 +6,7 @@
 use super::code_memory::CodeMemory;
 use super::variant::{Attempt, Form, Variant};
 use super::{Shared, Source};
-use crate::compiler::group::spec::{Plan, Spec};
+use crate::compiler::group::spec::{LaneRivals, Lanes, Plan, Spec};
 use crate::compiler::ir::{Service, Symbol};
 use crate::compiler::machine::{self, Addresses};
 use crate::runtime::cache::Cache;
@@ -28,7 +28,7 @@ enum Entry<'a> {
         #[serde(borrow)]
         code: &'a [u8],
     },
-    BetterAlong(usize),
+    BetterAlong(Lanes),
 }
 
 /// Gives addresses to a compilation, and notes which.
@@ -54,7 +54,7 @@ impl Addresses for Uses<'_> {
 /// What the cache has for these inputs, or else the result of `compile`.
 pub fn load_or_compile(
     source: &Source,
-    (spec, plan, candidates): (&Spec, Plan, &[usize]),
+    (spec, plan, rivals): (&Spec, Plan, &LaneRivals),
     compile: impl FnOnce(&dyn Addresses) -> Result<Attempt, String>,
 ) -> Result<Attempt, String> {
     let (shared, name) = (&*source.shared, &source.kernel.name);
@@ -63,7 +63,7 @@ pub fn load_or_compile(
     let Some((cache, identity)) = cache.zip(shared.identity) else { return compile(shared) };
 
     let build = (env!("SOURCE_HASH"), machine::target()?, shared.library.features, shared.vectors);
-    let inputs = format!("{:?}", (build, &source.kernel.symbol, spec, plan, candidates));
+    let inputs = format!("{:?}", (build, &source.kernel.symbol, spec, plan, rivals));
     let key = Hasher::new_keyed(identity.as_bytes()).update(inputs.as_bytes()).finalize();
     if let Some(attempt) = cache.read(&key).and_then(|bytes| load(shared, plan, &bytes)) {
         log(format_args!("kernel '{name}' came from the cache"));
@@ -84,7 +84,7 @@ pub fn load_or_compile(
 
 fn load(shared: &Shared, plan: Plan, bytes: &[u8]) -> Option<Attempt> {
     Some(match postcard::from_bytes(bytes).ok()? {
-        Entry::BetterAlong(dimension) => Attempt::BetterAlong(dimension),
+        Entry::BetterAlong(lanes) => Attempt::BetterAlong(lanes),
         Entry::Done { form, variables, code } => {
             let is_in_place = |&(name, address): &(&str, u64)| {
                 let name = name.into();
@@ -101,7 +101,7 @@ fn store(cache: &Cache, key: &Hash, attempt: &Attempt, variables: &[(Symbol, u64
     let first_uses = variables.iter().filter(|(_, address)| seen.insert(*address));
     let variables = first_uses.map(|(name, address)| (&**name, *address)).collect();
     let entry = match attempt {
-        Attempt::BetterAlong(dimension) => Entry::BetterAlong(*dimension),
+        Attempt::BetterAlong(lanes) => Entry::BetterAlong(*lanes),
         Attempt::Done(variant) => {
             let Some((form, code)) = variant.movable_parts() else { return };
             Entry::Done { form, variables, code }

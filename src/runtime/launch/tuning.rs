@@ -11,7 +11,7 @@ use super::variant::{Attempt, Variant};
 use super::{LaunchError, Source};
 use crate::compiler::group::Decisions;
 use crate::compiler::group::frame::Field;
-use crate::compiler::group::spec::{Known, Plan, Rows, Spec, Style};
+use crate::compiler::group::spec::{Known, LaneRivals, Plan, Rows, Spec, Style};
 use crate::compiler::program::ParamKind;
 use crate::exec::{FloatMode, spawn_thread};
 use crate::runtime::settings::{log, settings};
@@ -149,7 +149,12 @@ fn compile(
     constants: &Constants,
     plan: Plan,
 ) -> Result<Arc<Variant>, LaunchError> {
-    match Variant::compile(&family.source, specialised(family, constants), plan, &[])? {
+    match Variant::compile(
+        &family.source,
+        specialised(family, constants),
+        plan,
+        &LaneRivals::default(),
+    )? {
         Attempt::Done(variant) => Ok(variant),
         Attempt::BetterAlong(_) => unreachable!("no other dimension was offered"),
     }

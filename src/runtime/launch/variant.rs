@@ -3,7 +3,7 @@
 use super::code_memory::CodeMemory;
 use super::frame::Frame;
 use super::{LaunchError, Shared, Source, on_compiler_stack, services, stored};
-use crate::compiler::group::spec::{Plan, Spec};
+use crate::compiler::group::spec::{LaneRivals, Lanes, Plan, Spec};
 use crate::compiler::group::{Coalescer, Decisions};
 use crate::compiler::ir::{Function, Op, Service, Symbol};
 use crate::compiler::machine::{self, Addresses};
@@ -46,8 +46,8 @@ pub struct Report {
 
 pub enum Attempt {
     Done(Arc<Variant>),
-    /// This physical dimension should lie along the vectors instead.
-    BetterAlong(usize),
+    /// This should lie along the vectors instead.
+    BetterAlong(Lanes),
 }
 
 impl Addresses for Shared {
@@ -70,17 +70,16 @@ impl Variant {
         self.form.is_movable.then(|| (self.form.clone(), self.code.bytes()))
     }
 
-    /// `candidates` are the physical dimensions that might do better than dimension 0.
     pub fn compile(
         source: &Source,
         spec: Spec,
         plan: Plan,
-        candidates: &[usize],
+        rivals: &LaneRivals,
     ) -> Result<Attempt, LaunchError> {
         let name = &source.kernel.name;
         let _span = profile::span(|| Activity { kind: Kind::Compile, name, is_first: true });
-        let compiled = stored::load_or_compile(source, (&spec, plan, candidates), |addresses| {
-            on_compiler_stack(|| Self::compile_here(source, &spec, plan, candidates, addresses))
+        let compiled = stored::load_or_compile(source, (&spec, plan, rivals), |addresses| {
+            on_compiler_stack(|| Self::compile_here(source, &spec, plan, rivals, addresses))
         });
         if let Ok(Attempt::Done(variant)) = &compiled
             && perf::is_wanted()
@@ -95,7 +94,7 @@ impl Variant {
         source: &Source,
         spec: &Spec,
         plan: Plan,
-        candidates: &[usize],
+        rivals: &LaneRivals,
         addresses: &dyn Addresses,
     ) -> Result<Attempt, String> {
         let began = Instant::now();
@@ -104,9 +103,7 @@ impl Variant {
         let coalescer =
             Coalescer::new(&shared.library, &source.kernel, &source.summary().calls, spec, plan)?;
         let item = coalescer.item();
-        if !candidates.is_empty()
-            && let best @ 1.. = coalescer.best_lane_dimension(&item, candidates)
-        {
+        if let Some(best) = coalescer.better_lanes(&item, rivals) {
             return Ok(Attempt::BetterAlong(best));
         }
         dump(&item);
