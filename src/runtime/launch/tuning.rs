@@ -26,6 +26,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 const PATIENCE: u64 = 3;
 /// A challenger must take less than this share of the champion's time.
 const WINNING_RATIO: f64 = 0.96;
+/// Less for scalar code, since it rules out the variations of vector code that are still to come.
+const SCALAR_WINNING_RATIO: f64 = 0.8;
 const FEWEST_SAMPLES: usize = 8;
 const MOST_SAMPLES: usize = 256;
 const UNPAIRED_SAMPLES: u64 = 24;
@@ -318,7 +320,10 @@ impl Tuner {
             "tuning: {:?} takes {ratio:.2} of the time",
             challenger.as_ref().map(|variant| variant.plan)
         ));
-        if ratio < WINNING_RATIO {
+        let is_wary =
+            |it: &Option<Arc<Variant>>| it.as_ref().is_some_and(|it| it.plan.style == Style::Wary);
+        let turns_scalar = is_wary(&challenger) && !is_wary(&state.champion);
+        if ratio < if turns_scalar { SCALAR_WINNING_RATIO } else { WINNING_RATIO } {
             state.champion = challenger;
             state.next_variation -= usize::from(REPEATABLE.contains(&(state.next_variation - 1)));
         }
