@@ -11,7 +11,7 @@ cd "$root"
 
 case ${1:-} in
 soak)
-    need_packages libmpfr-dev ocl-icd-libopencl1
+    need_packages m4 make ocl-icd-libopencl1
     SOAK_SECONDS=${2:-600} cargo test --locked --test api endurance -- --nocapture
     ;;
 model)
@@ -19,8 +19,10 @@ model)
         --target-dir "$target/model"
     ;;
 valgrind)
-    need_packages clinfo libmpfr-dev ocl-icd-libopencl1 valgrind
+    need_packages clinfo m4 make ocl-icd-libopencl1 valgrind
     runner="valgrind --quiet --error-exitcode=1 --fair-sched=yes --smc-check=all-non-file"
+    # Optimised safe Rust branches on the unused payloads of enums.
+    runner+=" --undef-value-errors=no"
     runner+=" --trace-children=yes --trace-children-skip=/usr/*"
     runner+=" --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite"
     # What is left out measures the process's own memory, or would take hours.

@@ -62,6 +62,7 @@ fn a_million_launches_leave_nothing_behind() {
         let kernel = affine(&session, &buffer, 1);
         assert_steady(|| {
             for _ in 0..200 {
+                extend_deadline();
                 // Behind a gate, the launches have events and run on a worker.
                 let gate = user_event(&session);
                 (0..500).for_each(|_| session.launch(&kernel, &[16], &[]));

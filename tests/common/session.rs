@@ -110,6 +110,11 @@ extern "C" fn record(message: *const c_char, _: *const c_void, _: usize, message
     messages.lock().unwrap().push(message.to_string_lossy().into_owned());
 }
 
+extern "C" fn release_messages(_: cl_context, messages: *mut c_void) {
+    // SAFETY: this is the context's reference, and the callback is called once.
+    drop(unsafe { Arc::from_raw(messages.cast::<Messages>()) });
+}
+
 impl Session {
     /// On the first device of `platform`.
     pub fn open(platform: cl_platform_id, properties: cl_command_queue_properties) -> Self {
@@ -121,9 +126,12 @@ impl Session {
     /// A context of all `devices`, and a queue on the first.
     pub fn on(devices: &[cl_device_id], properties: cl_command_queue_properties) -> Self {
         let messages = Arc::<Messages>::default();
-        let (count, data) = (devices.len() as u32, Arc::as_ptr(&messages).cast_mut().cast());
+        // An event or a buffer may keep the context, and so its callback, after the session.
+        let (count, data) =
+            (devices.len() as u32, Arc::into_raw(messages.clone()).cast_mut().cast());
         let context = create!(clCreateContext(null(), count, list(devices), Some(record), data));
         let context = Owned::context(context.expect("clCreateContext"));
+        ok!(clSetContextDestructorCallback(*context, Some(release_messages), data));
         let queue = create!(clCreateCommandQueue(*context, devices[0], properties));
         ok!(clRetainDevice(devices[0]));
         let device = Owned::device(devices[0]);
