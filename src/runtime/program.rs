@@ -52,9 +52,10 @@ impl Compiled {
     }
 
     /// Fresh variables and code, if this is not just an object or a library.
-    fn executable(&self) -> Option<Arc<Executable>> {
+    fn executable(&self, origin: &Origin) -> Option<Arc<Executable>> {
         let runnable = self.program.kind == ProgramKind::Executable;
-        runnable.then(|| Arc::new(Executable::new(self.program.clone())))
+        let is_from_binary = matches!(origin, Origin::Binaries(_));
+        runnable.then(|| Arc::new(Executable::new(self.program.clone(), is_from_binary)))
     }
 
     pub fn binary(&self) -> &[u8] {
@@ -118,7 +119,7 @@ impl Program {
             log: Arc::default(),
             compiled: origin.loaded(index),
             // Applications often leave out the build of a binary that is ready to run.
-            executable: origin.loaded(index).and_then(|loaded| loaded.executable()),
+            executable: origin.loaded(index).and_then(|loaded| loaded.executable(&origin)),
         };
         let builds = Mutex::new((0..devices.len()).map(unbuilt).collect());
         let header = Header::new::<Self>();
@@ -251,7 +252,7 @@ impl Program {
         self.begin(targets)?;
         let outcome = run_compiler(|| {
             let compiled = Compiled::new(compile()?);
-            let executable = compiled.executable();
+            let executable = compiled.executable(&self.origin);
             Ok((compiled, executable))
         });
         let (status, log, compiled, executable) = match &outcome {

@@ -108,3 +108,16 @@ fn a_cache_that_cannot_be_written_is_skipped() {
         assert_eq!(files_in(folder), [folder.join("step.h")]);
     });
 }
+
+#[test]
+fn a_binarys_code_is_cached_however_quickly_it_compiles() {
+    if is_isolated() {
+        isolated(&[], || {
+            let session = session();
+            let binary = binary_of(&session.build(AFFINE, "").unwrap());
+            check_affine(&session, &kernel_of(&session.load(&binary), "affine"));
+        });
+    }
+    let folder = Scratch::new();
+    assert_eq!([(); 2].map(|()| hits(&folder, &[])), [false, true]);
+}

@@ -207,7 +207,7 @@ fn try_kernel() -> Result<(), Failure> {
     };
     let range =
         NdRange { dimensions: 1, offset: [0; 3], global: [values.len(), 1, 1], local: None };
-    let launch = Executable::new(Arc::new(program))
+    let launch = Executable::new(Arc::new(program), false)
         .kernel(0)
         .prepare(&[buffer], &range)
         .map_err(|error| error.0)?;

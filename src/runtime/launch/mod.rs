@@ -38,6 +38,7 @@ use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
+use stored::Identity;
 use variables::Variables;
 
 /// Local sizes that are a multiple of this leave no lane idle.
@@ -80,8 +81,8 @@ pub struct LaunchError(pub String);
 struct Shared {
     library: Library,
     variables: Variables,
-    /// A hash of the program, if its code goes in the disk cache.
-    identity: Option<blake3::Hash>,
+    /// Present if the program's code goes in the disk cache.
+    identity: Option<Identity>,
     /// None to interpret.
     vectors: Option<Vectors>,
     /// With `SANDHILL_CHECK`, for each kernel: its checks, or why it cannot have them.
@@ -131,11 +132,12 @@ fn on_compiler_stack<T>(work: impl FnOnce() -> T) -> T {
 }
 
 impl Executable {
-    pub fn new(program: Arc<Program>) -> Self {
+    pub fn new(program: Arc<Program>, is_from_binary: bool) -> Self {
         if settings().check {
             return Self::checked(&program, settings().simd);
         }
-        let identity = Cache::get().map(|_| blake3::hash(&program.to_binary()));
+        let identity = Cache::get()
+            .map(|_| Identity { hash: blake3::hash(&program.to_binary()), is_from_binary });
         Self::with(Library::new(program, Features::host()), settings().simd, identity, Vec::new())
     }
 
@@ -156,7 +158,7 @@ impl Executable {
     fn with(
         library: Library,
         simd: Simd,
-        identity: Option<blake3::Hash>,
+        identity: Option<Identity>,
         checked: Vec<Result<Arc<Checked>, String>>,
     ) -> Self {
         let vectors = match simd {
@@ -166,7 +168,7 @@ impl Executable {
             _ => Some(Vectors::Portable),
         };
         let kernels = library.program().kernels.iter().map(|_| OnceCell::new()).collect();
-        let variables = Variables::new(identity.as_ref());
+        let variables = Variables::new(identity.as_ref().map(|it| &it.hash));
         Self {
             shared: Arc::new(Shared { library, variables, identity, vectors, checked }),
             kernels,

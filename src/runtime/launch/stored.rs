@@ -19,6 +19,14 @@ use std::time::{Duration, Instant};
 /// Storing an entry takes a few percent of this.
 const WORTH_STORING: Duration = Duration::from_millis(10);
 
+/// What the cache knows of a program.
+#[derive(Clone, Copy)]
+pub struct Identity {
+    pub hash: Hash,
+    /// An application that stores a program will run it again, so all of its code is worth storing.
+    pub is_from_binary: bool,
+}
+
 #[derive(Serialize, Deserialize)]
 enum Entry<'a> {
     Done {
@@ -64,7 +72,7 @@ pub fn load_or_compile(
 
     let build = (env!("SOURCE_HASH"), machine::target()?, shared.library.features, shared.vectors);
     let inputs = format!("{:?}", (build, &source.kernel.symbol, spec, plan, rivals));
-    let key = Hasher::new_keyed(identity.as_bytes()).update(inputs.as_bytes()).finalize();
+    let key = Hasher::new_keyed(identity.hash.as_bytes()).update(inputs.as_bytes()).finalize();
     if let Some(attempt) = cache.read(&key).and_then(|bytes| load(shared, plan, &bytes)) {
         log(format_args!("kernel '{name}' came from the cache"));
         return Ok(attempt);
@@ -76,7 +84,7 @@ pub fn load_or_compile(
     let variables = uses.variables.into_inner();
     let is_lasting =
         !uses.calls_driver.get() && (variables.is_empty() || shared.variables.is_at_home());
-    if is_lasting && began.elapsed() >= WORTH_STORING {
+    if is_lasting && (identity.is_from_binary || began.elapsed() >= WORTH_STORING) {
         store(cache, &key, &attempt, &variables);
     }
     Ok(attempt)
