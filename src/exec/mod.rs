@@ -17,7 +17,6 @@ pub use float_mode::FloatMode;
 pub use mapping::{HUGE_PAGE, Mapping};
 pub use pool::{Place, Pool};
 pub use runner::Runner;
-pub use sync::spin_until;
 pub use task::{Job, Stage, Task};
 pub use threads::{has_stack_for_kernels, spawn_thread};
 pub use worker::Worker;

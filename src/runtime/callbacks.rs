@@ -4,16 +4,15 @@
 //! a pool. So they may call anything, and a callback that sets off another does not recurse.
 
 use super::error::{Result, error};
-use crate::exec::{spawn_thread, spin_until};
+use crate::exec::spawn_thread;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use std::cell::Cell;
 use std::sync::mpsc::{Sender, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-/// How long either side of a hand-over looks for the other before it gives up its core: about as
-/// long as waking takes.
-pub(super) const HAND_OVER: Duration = Duration::from_micros(15);
+/// How long the thread looks for another callback before it sleeps: about two wake-ups.
+const SEARCH_TIME: Duration = Duration::from_micros(20);
 
 pub type Callback = Box<dyn FnOnce() + Send>;
 
@@ -33,13 +32,8 @@ impl Notifier {
             let (inbox, callbacks) = channel::<Callback>();
             let serve = move || {
                 IS_NOTIFIER.set(true);
-                loop {
-                    let found = Cell::new(None);
-                    let has_one = || callbacks.try_recv().map(|it| found.set(Some(it))).is_ok();
-                    spin_until(HAND_OVER, has_one);
-                    let Some(callback) = found.take().or_else(|| callbacks.recv().ok()) else {
-                        return;
-                    };
+                let next = || poll(SEARCH_TIME, || callbacks.try_recv().ok());
+                while let Some(callback) = next().or_else(|| callbacks.recv().ok()) {
                     callback();
                 }
             };
@@ -58,6 +52,17 @@ impl Notifier {
 
     pub fn is_current_thread() -> bool {
         IS_NOTIFIER.get()
+    }
+}
+
+/// What `look` finds within `patience`. It yields, since the other side may be on the same core.
+pub(super) fn poll<T>(patience: Duration, look: impl Fn() -> Option<T>) -> Option<T> {
+    let began = Instant::now();
+    loop {
+        match look() {
+            None if began.elapsed() < patience => std::thread::yield_now(),
+            found => return found,
+        }
     }
 }
 

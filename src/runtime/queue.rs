@@ -3,7 +3,7 @@
 //! A command that is ready and known to be short runs at once on the enqueueing thread, which
 //! needs no event, no allocation and no other thread. Any other joins the graph of events.
 
-use super::callbacks::{HAND_OVER, Notifier};
+use super::callbacks::{Notifier, poll};
 use super::command::{Command, Work};
 use super::context::Context;
 use super::device::Device;
@@ -12,14 +12,14 @@ use super::event::{Edge, Event, Place};
 use super::host::now;
 use super::object::{Header, object};
 use super::process::Process;
-use crate::exec::{Pool, Worker, spin_until};
+use crate::exec::{Pool, Worker};
 use opencl_sys::*;
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How long a wait gives callbacks that are due. No longer, since one may be waiting for the caller.
 const CALLBACK_PATIENCE: Duration = Duration::from_millis(20);
@@ -183,11 +183,8 @@ impl Queue {
     #[inline]
     pub fn await_callbacks(&self) {
         let owed = || self.owed_callbacks.load(Acquire) > 0;
-        if owed() && !Notifier::is_current_thread() && !spin_until(HAND_OVER, || !owed()) {
-            let began = Instant::now();
-            while owed() && began.elapsed() < CALLBACK_PATIENCE {
-                std::thread::yield_now();
-            }
+        if owed() && !Notifier::is_current_thread() {
+            poll(CALLBACK_PATIENCE, || (!owed()).then_some(()));
         }
     }
 
