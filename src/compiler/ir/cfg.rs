@@ -60,10 +60,6 @@ impl Cfg {
         cfg
     }
 
-    pub fn is_reachable(&self, block: Block) -> bool {
-        self.nodes[block].position.is_some()
-    }
-
     /// A reachable block's place in `order`.
     pub fn position(&self, block: Block) -> usize {
         self.nodes[block].position.expect("the block is reachable") as usize

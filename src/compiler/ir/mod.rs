@@ -12,6 +12,7 @@ mod fold;
 mod function;
 mod half;
 pub mod interpret;
+mod location;
 mod memory;
 mod module;
 mod op;
@@ -27,6 +28,7 @@ pub use function::{
     Unroll, Value,
 };
 pub use half::HALF_SIGN;
+pub use location::Location;
 pub use module::{Global, Module, Relocation, Symbol};
 pub use op::{
     Access, Atomic, Binary, Cast, Collective, Compare, Op, Query, Service, Space, Stored, Unary,

@@ -5,10 +5,7 @@ use crate::compiler::front::tree::{
     Expr, ExprId, ExprKind, Initializer, Picks, Storage, VariableId,
 };
 use crate::compiler::front::types::{Qualified, Type};
-use crate::compiler::ir::{self, Access, Args, Slot, Space, Value};
-
-/// An aggregate of more parts than this is copied or cleared as plain bytes.
-const MOST_TYPED_PARTS: usize = 64;
+use crate::compiler::ir::{self, Args, Location, Slot, Space, Value};
 
 #[derive(Clone, Copy)]
 pub enum Home {
@@ -17,19 +14,10 @@ pub enum Home {
     Borrowed(Value),
 }
 
-#[derive(Clone, Copy)]
-pub struct Place {
-    pub address: Value,
-    space: Space,
-    is_volatile: bool,
-    /// What the address is known to be a multiple of.
-    align: u32,
-}
-
 /// What an assignment stores to: a number or pointer, or some lanes of a vector.
 #[derive(Clone, Copy)]
 pub struct Target {
-    place: Place,
+    place: Location,
     ty: Type,
     /// With how many there are.
     picks: Option<(Picks, u8)>,
@@ -37,20 +25,9 @@ pub struct Target {
     is_own: bool,
 }
 
-impl Place {
-    pub fn private(address: Value, align: u32) -> Self {
-        Self { address, space: Space::Private, is_volatile: false, align }
-    }
-
-    fn access(self, ty: Type) -> Access {
-        let plain = Access::new(self.space).stored_as(ty.stored());
-        Access { volatile: self.is_volatile, packed: self.align < ty.lane_bytes(), ..plain }
-    }
-}
-
 impl Lowering<'_> {
-    fn typed(&self, address: Value, space: Space, ty: Qualified) -> Place {
-        Place {
+    fn typed(&self, address: Value, space: Space, ty: Qualified) -> Location {
+        Location {
             address,
             space,
             is_volatile: ty.quals.is_volatile,
@@ -58,20 +35,9 @@ impl Lowering<'_> {
         }
     }
 
-    fn part_of(&mut self, whole: Place, offset: u64) -> Place {
-        let align = 1 << (u64::from(whole.align) | offset).trailing_zeros();
-        let address = if offset == 0 {
-            whole.address
-        } else {
-            self.builder.offset(whole.address, offset as i64)
-        };
-        Place { address, align, ..whole }
-    }
-
-    pub(super) fn temporary(&mut self, ty: Type) -> Place {
+    pub(super) fn temporary(&mut self, ty: Type) -> Location {
         let align = self.tree.types.align(ty.into());
-        let slot = self.builder.add_slot(self.tree.types.size(ty), align);
-        Place::private(self.builder.slot_address(slot), align)
+        self.builder.temporary(self.tree.types.size(ty), align)
     }
 
     /// The constant table that stands in for a private array that never changes.
@@ -85,7 +51,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn variable(&mut self, id: VariableId) -> Place {
+    fn variable(&mut self, id: VariableId) -> Location {
         let variable = &self.tree.variables[self.stand_in(id).unwrap_or(id)];
         let (ty, types) = (variable.ty, &self.tree.types);
         let address = match &variable.storage {
@@ -102,15 +68,15 @@ impl Lowering<'_> {
     }
 
     /// Where a place lies. Any other value is first put somewhere.
-    pub(super) fn place(&mut self, id: ExprId) -> Place {
+    pub(super) fn place(&mut self, id: ExprId) -> Location {
         let expr = &self.tree[id];
         match self.nested(expr.pos, |this| this.locate(id, expr)) {
             Some(place) => place,
-            None => Place::private(self.builder.undef(ir::Type::POINTER), 1),
+            None => Location::private(self.builder.undef(ir::Type::POINTER), 1),
         }
     }
 
-    fn locate(&mut self, id: ExprId, &Expr { kind, ty, pos, .. }: &Expr) -> Place {
+    fn locate(&mut self, id: ExprId, &Expr { kind, ty, pos, .. }: &Expr) -> Location {
         let tree = self.tree;
         match kind {
             ExprKind::Variable(variable) => self.variable(variable),
@@ -125,7 +91,7 @@ impl Lowering<'_> {
             }
             ExprKind::Member(record, offset) => {
                 let whole = self.place(record);
-                let address = self.part_of(whole, offset).address;
+                let address = self.builder.part_of(whole, offset).address;
                 self.typed(address, whole.space, ty)
             }
             ExprKind::Element(array, index) => {
@@ -170,21 +136,21 @@ impl Lowering<'_> {
         }
     }
 
-    fn load(&mut self, place: Place, ty: Type) -> Value {
-        self.builder.load(ty.lowered(), place.access(ty), place.address)
+    fn load(&mut self, place: Location, ty: Type) -> Value {
+        self.builder.load(ty.lowered(), place.access((ty.lowered(), ty.stored())), place.address)
     }
 
-    fn store(&mut self, place: Place, ty: Type, mut value: Value) {
+    fn store(&mut self, place: Location, ty: Type, mut value: Value) {
         // Filling the padding of a vector of three lets neighbours' stores join.
         if self.builder.ty(value).lanes == 3 && matches!(place.space, Space::Global | Space::Local)
         {
             let lanes = self.builder.lanes(value);
             value = self.builder.build(&[lanes[0], lanes[1], lanes[2], lanes[2]]);
         }
-        self.builder.store(place.access(ty), place.address, value);
+        self.builder.store(place.access((ty.lowered(), ty.stored())), place.address, value);
     }
 
-    pub(super) fn store_value(&mut self, place: Place, id: ExprId) {
+    pub(super) fn store_value(&mut self, place: Location, id: ExprId) {
         let Expr { kind, ty, .. } = self.tree[id];
         match kind {
             ExprKind::Zero => self.clear(place, ty.ty),
@@ -229,8 +195,9 @@ impl Lowering<'_> {
         match picks {
             None => self.load(place, ty),
             Some((picks, 1)) if !is_own => {
-                let lane =
-                    self.part_of(place, u64::from(picks.get(0)) * u64::from(ty.lane_bytes()));
+                let lane = self
+                    .builder
+                    .part_of(place, u64::from(picks.get(0)) * u64::from(ty.lane_bytes()));
                 self.load(lane, ty.lane())
             }
             Some((picks, count)) => {
@@ -257,7 +224,8 @@ impl Lowering<'_> {
             match &mut whole {
                 Some(whole) => *whole = self.builder.insert(*whole, lane, scalar),
                 None => {
-                    let part = self.part_of(place, u64::from(lane) * u64::from(ty.lane_bytes()));
+                    let part =
+                        self.builder.part_of(place, u64::from(lane) * u64::from(ty.lane_bytes()));
                     self.store(part, ty.lane(), scalar);
                 }
             }
@@ -292,7 +260,7 @@ impl Lowering<'_> {
         parts: &mut Vec<(u64, Type)>,
     ) -> Option<()> {
         let types = &self.tree.types;
-        *visits = visits.checked_sub(1).filter(|_| parts.len() < MOST_TYPED_PARTS)?;
+        *visits = visits.checked_sub(1).filter(|_| parts.len() < Location::MOST_TYPED_PARTS)?;
         match (ty, types.array(ty)) {
             (Type::Record(id), _) if types.records[id].is_union => None,
             (Type::Record(id), _) => types.records[id].members.iter().try_for_each(|member| {
@@ -315,10 +283,10 @@ impl Lowering<'_> {
 
     fn typed_parts(&self, ty: Type) -> Option<Vec<(u64, Type)>> {
         let mut parts = Vec::new();
-        self.collect_parts(ty, 0, &mut (4 * MOST_TYPED_PARTS), &mut parts).map(|()| parts)
+        self.collect_parts(ty, 0, &mut (4 * Location::MOST_TYPED_PARTS), &mut parts).map(|()| parts)
     }
 
-    pub(super) fn copy(&mut self, to: Place, from: Place, ty: Type) {
+    pub(super) fn copy(&mut self, to: Location, from: Location, ty: Type) {
         let Some(parts) = self.typed_parts(ty) else {
             let (size, align) = (self.tree.types.size(ty), to.align.min(from.align));
             return self.builder.copy(
@@ -331,16 +299,16 @@ impl Lowering<'_> {
         // All loads come first, so that no store stands between them.
         let mut values = Args::new();
         for &(offset, ty) in &parts {
-            let part = self.part_of(from, offset);
+            let part = self.builder.part_of(from, offset);
             values.push(self.load(part, ty));
         }
         for ((offset, ty), value) in parts.into_iter().zip(values) {
-            let part = self.part_of(to, offset);
+            let part = self.builder.part_of(to, offset);
             self.store(part, ty, value);
         }
     }
 
-    fn clear(&mut self, place: Place, ty: Type) {
+    fn clear(&mut self, place: Location, ty: Type) {
         let Some(parts) = self.typed_parts(ty) else {
             return self.builder.clear(
                 (place.address, place.space),
@@ -350,7 +318,7 @@ impl Lowering<'_> {
         };
         for (offset, ty) in parts {
             let (part, zero) =
-                (self.part_of(place, offset), self.builder.constant(ty.lowered(), 0));
+                (self.builder.part_of(place, offset), self.builder.constant(ty.lowered(), 0));
             self.store(part, ty, zero);
         }
     }
@@ -371,7 +339,7 @@ impl Lowering<'_> {
         }
         for &(offset, item) in &initializer.items {
             if self.has_room(tree[item].pos) {
-                let part = self.part_of(place, offset);
+                let part = self.builder.part_of(place, offset);
                 self.store_value(part, item);
             }
         }
@@ -387,7 +355,7 @@ impl Lowering<'_> {
             let place = self.variable(id);
             match ty.is_aggregate() {
                 true => {
-                    self.copy(place, Place::private(value, self.tree.types.align(ty.into())), ty)
+                    self.copy(place, Location::private(value, self.tree.types.align(ty.into())), ty)
                 }
                 false => self.store(place, ty, value),
             }

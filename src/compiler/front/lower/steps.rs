@@ -1,10 +1,9 @@
 //! Control flow: steps, labels, and conditions that skip their second operand.
 
 use super::Lowering;
-use super::places::Place;
 use crate::compiler::front::tree::{Case, Comparison, ExprId, ExprKind, Label, Step};
 use crate::compiler::front::types::Type;
-use crate::compiler::ir::{self, Args, Binary, Block, Compare, Unroll, Value};
+use crate::compiler::ir::{self, Args, Binary, Block, Compare, Location, Unroll, Value};
 
 /// This many cases are tested in turn; more are halved first.
 const MOST_CASES_IN_A_ROW: usize = 4;
@@ -109,7 +108,7 @@ impl Lowering<'_> {
             let ty = self.tree[expr].ty;
             match self.result {
                 Some(address) => {
-                    self.store_value(Place::private(address, self.tree.types.align(ty)), expr)
+                    self.store_value(Location::private(address, self.tree.types.align(ty)), expr)
                 }
                 None => returned = (ty.ty != Type::Void).then_some(self.value(expr)),
             }

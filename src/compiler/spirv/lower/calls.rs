@@ -2,9 +2,8 @@
 //! link: an aggregate goes by the address of private memory that the callee leaves alone, and an
 //! aggregate result through a pointer before the other parameters.
 
-use super::memory::Place;
 use super::{Lowering, Typed};
-use crate::compiler::ir::{self, Args, Builder, Inlining, Value};
+use crate::compiler::ir::{self, Args, Builder, Inlining, Location, Value};
 use crate::compiler::spirv::Result;
 use crate::compiler::spirv::declarations::Function;
 use crate::compiler::spirv::decorations::Flag;
@@ -56,7 +55,7 @@ impl Lowering<'_, '_> {
         let typed = Typed { value: self.value(id, ty)?, ty };
         let value = match result {
             Some(address) => self
-                .store(Place::private(address, self.cx.types.align(ty)), typed)
+                .store(Location::private(address, self.cx.types.align(ty)), typed)
                 .map(|()| None)?,
             None => Some(self.sent(typed, function.id)?),
         };

@@ -1,9 +1,8 @@
 //! Making vectors, arrays and structs, taking them apart, and choosing between values.
 
-use super::memory::Place;
 use super::{Lowering, Step, Typed};
 use crate::compiler::front::limits::with_stack;
-use crate::compiler::ir::{Args, Compare, Value};
+use crate::compiler::ir::{Args, Compare, Location, Value};
 use crate::compiler::spirv::Result;
 use crate::compiler::spirv::types::Type;
 use crate::compiler::spirv::words::Operands;
@@ -67,7 +66,7 @@ impl Lowering<'_, '_> {
             let whole = self.temporary(ty, None);
             for (index, &part) in (0..).zip(parts) {
                 let (offset, wanted) = self.cx.types.part(ty, index)?;
-                let place = self.part_of(whole, offset);
+                let place = self.builder.part_of(whole, offset);
                 part.ty.expect(wanted).and_then(|()| self.store(place, part))?;
             }
             return Ok(whole.address);
@@ -86,7 +85,7 @@ impl Lowering<'_, '_> {
         for &index in path {
             let (offset, ty) = self.cx.types.part(whole.ty, index.into())?;
             let value = if whole.ty.is_aggregate() {
-                let place = self.part_of(self.home(whole), offset);
+                let place = self.builder.part_of(self.home(whole), offset);
                 if ty.is_aggregate() { place.address } else { self.load(place, ty)? }
             } else {
                 self.builder.extract(whole.value, index as u8)
@@ -109,7 +108,7 @@ impl Lowering<'_, '_> {
             _ => {
                 let copy = self.temporary(whole.ty, None);
                 self.store(copy, whole)?;
-                let place = self.part_of(copy, offset);
+                let place = self.builder.part_of(copy, offset);
                 self.store(place, part).map(|()| copy.address)?
             }
         })
@@ -176,7 +175,11 @@ impl Lowering<'_, '_> {
     }
 
     /// Copies between types that have the same parts, perhaps at other offsets.
-    fn copy_logical(&mut self, (to, ty): (Place, Type), (from, given): (Place, Type)) -> Result {
+    fn copy_logical(
+        &mut self,
+        (to, ty): (Location, Type),
+        (from, given): (Location, Type),
+    ) -> Result {
         self.cx.spend(1)?;
         if ty == given || !ty.is_aggregate() || !given.is_aggregate() {
             return given.expect(ty).and_then(|()| self.copy(to, from, ty));
@@ -184,8 +187,8 @@ impl Lowering<'_, '_> {
         (0..self.cx.types.count(ty)).try_for_each(|index| {
             let (target, source) =
                 (self.cx.types.part(ty, index)?, self.cx.types.part(given, index)?);
-            let to = (self.part_of(to, target.0), target.1);
-            let from = (self.part_of(from, source.0), source.1);
+            let to = (self.builder.part_of(to, target.0), target.1);
+            let from = (self.builder.part_of(from, source.0), source.1);
             with_stack(|| self.copy_logical(to, from))
         })
     }

@@ -1,9 +1,8 @@
 //! Blocks, phis and branches. Only the blocks that can be reached are lowered, each after one that
 //! leads to it, and so after all that dominate it.
 
-use super::memory::Place;
 use super::{Lowering, Typed};
-use crate::compiler::ir::{Args, Block, Compare, Edge, Unroll, Value};
+use crate::compiler::ir::{Args, Block, Compare, Edge, Location, Unroll, Value};
 use crate::compiler::spirv::Result;
 use crate::compiler::spirv::declarations::Function;
 use crate::compiler::spirv::types::Type;
@@ -22,7 +21,7 @@ struct Phi {
     /// The value that comes from each block.
     incoming: FxHashMap<Id, Id>,
     /// Where predecessors leave an aggregate. Any other value is a parameter of the block.
-    mailbox: Option<Place>,
+    mailbox: Option<Location>,
 }
 
 struct Node<'m> {

@@ -2,53 +2,21 @@
 
 use super::{Lowering, Step, Typed};
 use crate::compiler::builtins::Element;
-use crate::compiler::ir::{self, Access, Args, Binary, Compare, Space, Stored, Value};
+use crate::compiler::ir::{self, Access, Args, Binary, Compare, Location, Space, Stored, Value};
 use crate::compiler::spirv::decorations::Flag;
 use crate::compiler::spirv::types::Type;
 use crate::compiler::spirv::words::{Id, Operands};
 use crate::compiler::spirv::{Entity, Result};
 use spirv::{MemoryAccess, Op};
 
-/// An aggregate of more parts than this is copied as plain bytes.
-const MOST_TYPED_PARTS: usize = 64;
-
-#[derive(Clone, Copy)]
-pub struct Place {
-    pub address: Value,
-    space: Space,
-    is_volatile: bool,
-    /// What the address is known to be a multiple of.
-    align: u32,
-}
-
-impl Place {
-    pub fn private(address: Value, align: u32) -> Self {
-        Self { address, space: Space::Private, is_volatile: false, align }
+/// Applies the memory operands that come next, if there are any.
+fn qualified(mut place: Location, operands: &mut Operands) -> Result<Location> {
+    let mask = MemoryAccess::from_bits_truncate(operands.optional().unwrap_or(0));
+    place.is_volatile |= mask.contains(MemoryAccess::VOLATILE);
+    if mask.contains(MemoryAccess::ALIGNED) {
+        place.align = 1 << (operands.word()? | 1 << 31).trailing_zeros();
     }
-
-    pub fn is_private(self) -> bool {
-        self.space == Space::Private
-    }
-
-    fn access(self, ty: Type) -> Access {
-        let (lowered, stored) = ty.carried();
-        let plain = Access::new(self.space).stored_as(stored);
-        Access {
-            volatile: self.is_volatile,
-            packed: self.align < stored.lane_bytes(lowered),
-            ..plain
-        }
-    }
-
-    /// Applies the memory operands that come next, if there are any.
-    fn qualified(mut self, operands: &mut Operands) -> Result<Self> {
-        let mask = MemoryAccess::from_bits_truncate(operands.optional().unwrap_or(0));
-        self.is_volatile |= mask.contains(MemoryAccess::VOLATILE);
-        if mask.contains(MemoryAccess::ALIGNED) {
-            self.align = 1 << (operands.word()? | 1 << 31).trailing_zeros();
-        }
-        Ok(self)
-    }
+    Ok(place)
 }
 
 impl Lowering<'_, '_> {
@@ -72,12 +40,12 @@ impl Lowering<'_, '_> {
                 }
                 let (place, pointee) = self.place(pointer)?;
                 pointee.expect(ty)?;
-                self.load(place.qualified(&mut operands)?, ty)?
+                self.load(qualified(place, &mut operands)?, ty)?
             }
             Op::Store => {
                 let (place, ty) = self.place(operands.word()?)?;
                 let value = self.value(operands.word()?, ty)?;
-                self.store(place.qualified(&mut operands)?, Typed { value, ty })?;
+                self.store(qualified(place, &mut operands)?, Typed { value, ty })?;
                 value
             }
             Op::CopyMemory | Op::CopyMemorySized => {
@@ -133,37 +101,31 @@ impl Lowering<'_, '_> {
         Ok(address)
     }
 
-    pub(super) fn pointed_to(&self, pointer: Typed) -> Result<(Place, Type)> {
+    pub(super) fn pointed_to(&self, pointer: Typed) -> Result<(Location, Type)> {
         let types = &self.cx.types;
         let (space, ty) = types.pointee(pointer.ty)?;
         let align = if types.has_packed { 1 } else { types.align(ty) };
-        Ok((Place { address: pointer.value, space, is_volatile: false, align }, ty))
+        Ok((Location { address: pointer.value, space, is_volatile: false, align }, ty))
     }
 
-    fn place(&mut self, id: Id) -> Result<(Place, Type)> {
+    fn place(&mut self, id: Id) -> Result<(Location, Type)> {
         let pointer = self.get(id)?;
         let (place, ty) = self.pointed_to(pointer)?;
-        Ok((Place { is_volatile: self.cx.decorations.of(id).is(Flag::Volatile), ..place }, ty))
+        Ok((Location { is_volatile: self.cx.decorations.of(id).is(Flag::Volatile), ..place }, ty))
     }
 
     /// Where an aggregate value lies.
-    pub(super) fn home(&self, aggregate: Typed) -> Place {
+    pub(super) fn home(&self, aggregate: Typed) -> Location {
         let function = &self.builder.function;
         let is_constant = matches!(function[function.root(aggregate.value)].op, ir::Op::Address(_));
         let align = if self.cx.types.has_packed { 1 } else { self.cx.types.align(aggregate.ty) };
         let space = if is_constant { Space::Constant } else { Space::Private };
-        Place { space, ..Place::private(aggregate.value, align) }
+        Location { space, ..Location::private(aggregate.value, align) }
     }
 
-    pub(super) fn part_of(&mut self, whole: Place, offset: u64) -> Place {
-        let align = 1 << (u64::from(whole.align) | offset).trailing_zeros();
-        Place { address: self.builder.offset(whole.address, offset as i64), align, ..whole }
-    }
-
-    pub(super) fn temporary(&mut self, ty: Type, align: Option<u32>) -> Place {
+    pub(super) fn temporary(&mut self, ty: Type, align: Option<u32>) -> Location {
         let align = self.cx.types.align(ty).max(align.unwrap_or(1));
-        let slot = self.builder.add_slot(self.cx.types.size(ty), align);
-        Place::private(self.builder.slot_address(slot), align)
+        self.builder.temporary(self.cx.types.size(ty), align)
     }
 
     /// The address of a new private variable that holds the value.
@@ -172,22 +134,22 @@ impl Lowering<'_, '_> {
         self.store(place, typed).map(|()| place.address)
     }
 
-    pub(super) fn load(&mut self, place: Place, ty: Type) -> Result<Value> {
+    pub(super) fn load(&mut self, place: Location, ty: Type) -> Result<Value> {
         if ty.is_aggregate() {
             let copy = self.temporary(ty, None);
             return self.copy(copy, place, ty).map(|()| copy.address);
         }
         require!(ty.has_values(), "{ty} cannot be loaded");
-        let carried = self.builder.load(ty.carried().0, place.access(ty), place.address);
+        let carried = self.builder.load(ty.carried().0, place.access(ty.carried()), place.address);
         Ok(self.unpack(carried, ty))
     }
 
-    pub(super) fn store(&mut self, place: Place, typed: Typed) -> Result {
+    pub(super) fn store(&mut self, place: Location, typed: Typed) -> Result {
         if typed.ty.is_aggregate() {
             return self.copy(place, self.home(typed), typed.ty);
         }
         let carried = self.pack(typed);
-        self.builder.store(place.access(typed.ty), place.address, carried);
+        self.builder.store(place.access(typed.ty.carried()), place.address, carried);
         Ok(())
     }
 
@@ -198,7 +160,7 @@ impl Lowering<'_, '_> {
         visits: &mut usize,
         parts: &mut Vec<(u64, Type)>,
     ) -> Option<()> {
-        *visits = visits.checked_sub(1).filter(|_| parts.len() < MOST_TYPED_PARTS)?;
+        *visits = visits.checked_sub(1).filter(|_| parts.len() < Location::MOST_TYPED_PARTS)?;
         if !ty.is_aggregate() {
             parts.push((offset, ty));
             return Some(());
@@ -211,10 +173,11 @@ impl Lowering<'_, '_> {
 
     fn typed_parts(&self, ty: Type) -> Option<Vec<(u64, Type)>> {
         let mut parts = Vec::new();
-        self.collect_parts((0, ty), &mut (4 * MOST_TYPED_PARTS), &mut parts).map(|()| parts)
+        self.collect_parts((0, ty), &mut (4 * Location::MOST_TYPED_PARTS), &mut parts)
+            .map(|()| parts)
     }
 
-    pub(super) fn copy(&mut self, to: Place, from: Place, ty: Type) -> Result {
+    pub(super) fn copy(&mut self, to: Location, from: Location, ty: Type) -> Result {
         self.check_room()?;
         let Some(parts) = self.typed_parts(ty) else {
             self.copy_bytes(to, from, self.cx.types.size(ty));
@@ -223,16 +186,16 @@ impl Lowering<'_, '_> {
         // All loads come first, so that no store stands between them.
         let mut values = Args::new();
         for &(offset, ty) in &parts {
-            let part = self.part_of(from, offset);
+            let part = self.builder.part_of(from, offset);
             values.push(self.load(part, ty)?);
         }
         parts.into_iter().zip(values).try_for_each(|((offset, ty), value)| {
-            let part = self.part_of(to, offset);
+            let part = self.builder.part_of(to, offset);
             self.store(part, Typed { value, ty })
         })
     }
 
-    fn copy_bytes(&mut self, to: Place, from: Place, size: u64) {
+    fn copy_bytes(&mut self, to: Location, from: Location, size: u64) {
         let align = to.align.min(from.align);
         self.builder.copy((to.address, to.space), (from.address, from.space), size, align);
     }
@@ -242,9 +205,9 @@ impl Lowering<'_, '_> {
         let ((to, ty), (from, _)) = (self.place(ids[0])?, self.place(ids[1])?);
         let size = is_sized.then(|| self.count(&mut operands, Type::LONG, false)).transpose()?;
         let mut first_operands = operands;
-        let to = to.qualified(&mut operands)?;
+        let to = qualified(to, &mut operands)?;
         let has_second = !operands.rest().is_empty();
-        let from = from.qualified(if has_second { &mut operands } else { &mut first_operands })?;
+        let from = qualified(from, if has_second { &mut operands } else { &mut first_operands })?;
         let Some(size) = size else { return self.copy(to, from, ty) };
         let Some(bytes) = self.builder.function.bits(size.value) else {
             self.copy_counted(to, from, size.value);
@@ -255,7 +218,7 @@ impl Lowering<'_, '_> {
         let is_exact = |ty: &Type| {
             let carried = |&(_, ty): &(u64, Type)| match ty {
                 Type::Bool(_) | Type::Void | Type::Opaque => 0,
-                _ => u64::from(to.access(ty).bytes(ty.lowered())),
+                _ => u64::from(to.access(ty.carried()).bytes(ty.lowered())),
             };
             let covered = self.typed_parts(*ty).map(|parts| parts.iter().map(carried).sum());
             self.cx.types.size(*ty) == bytes && covered == Some(bytes)
@@ -271,13 +234,16 @@ impl Lowering<'_, '_> {
     }
 
     /// Copies a number of bytes that is only known at run time, as whole words if it can.
-    fn copy_counted(&mut self, to: Place, from: Place, size: Value) {
+    fn copy_counted(&mut self, to: Location, from: Location, size: Value) {
         let is_words = self.builder.function[size].facts.ones & 3 == 0;
         let (step, stored) = match is_words && to.align.min(from.align) >= 4 {
             true => (4, Stored::Whole),
             false => (1, Stored::U8),
         };
-        let access = |place: Place| Access { stored, ..place.access(Type::scalar(Element::UChar)) };
+        let access = |place: Location| Access {
+            stored,
+            ..place.access(Type::scalar(Element::UChar).carried())
+        };
         let has_bytes = self.builder.compare_with(Compare::Ne, size, 0);
         let copy = |builder: &mut ir::Builder| {
             let start = builder.int(ir::Type::I64, 0);
