@@ -310,26 +310,6 @@ impl Choice<'_> {
     }
 }
 
-/// The share of a kernel's accesses that would be far apart with this dimension along the vectors.
-pub fn scatter(function: &Function, cfg: &Cfg, lane_dimension: usize) -> f32 {
-    let shapes = Shapes::new(function, cfg, Togetherness { lanes: 8, lane_dimension, spread: 0 });
-    let (mut far, mut all) = (0, 1);
-    for &block in &cfg.order {
-        let places = function[block].insts.iter().filter_map(|&value| function.place(value));
-        for place in places.filter(|place| place.access.space != Space::Private) {
-            let is_near = shapes[place.pointer]
-                .stride
-                .is_some_and(|stride| stride.abs() <= 16.max(place.bytes().into()));
-            let each = if place.access.space == Space::Global { 3 } else { 1 };
-            let weight = frequency(function, cfg, block) * each;
-            // A guess may fail in every vector.
-            far += weight * if is_near { u64::from(shapes[place.pointer].is_guessed()) } else { 4 };
-            all += weight * 4;
-        }
-    }
-    far as f32 / all as f32
-}
-
 /// The mean number of lanes in the arithmetic that the kernel itself writes.
 pub fn explicit_width(function: &Function, cfg: &Cfg) -> u64 {
     let (mut bytes, mut count) = (0, 1);

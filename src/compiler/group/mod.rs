@@ -15,6 +15,7 @@ pub mod frame;
 mod interchange;
 mod invariant;
 mod item;
+mod lanes;
 mod layout;
 mod lockstep;
 mod regions;
@@ -27,6 +28,7 @@ mod tiles;
 mod widen;
 
 pub use item::MAX_GROUP_SIZE;
+pub use lanes::{LaneRivals, Lanes};
 pub use layout::Layout;
 
 use super::ir::{Cfg, Function, Op, Service, Space, Symbol, Type, Value};
@@ -40,14 +42,12 @@ use super::target::Vectors;
 use explain::Explanation;
 use item::Input;
 use rustc_hash::FxHashSet;
-use spec::{LaneRivals, Lanes, Plan, Spec, Style};
+use spec::{Plan, Spec, Style};
 use std::cell::RefCell;
 use storage::{Arena, Placement};
 
 /// With more private memory than these, fewer work-items run together: one vector, or just one.
 const PRIVATE_BYTES_FOR_ONE_VECTOR: u64 = 16 << 10;
-/// Above this share of scattered accesses, it is worth compiling a work-item for other groups.
-const MUCH_SCATTER: f32 = 0.4;
 const PRIVATE_BYTES_FOR_ONE_ITEM: u64 = 1 << 20;
 
 /// What a variant consists of.
@@ -165,31 +165,6 @@ impl<'a> Coalescer<'a> {
         opt::check("inlining", &function);
         self.optimiser().run(&mut function);
         function
-    }
-
-    /// What would do much better along the vectors than physical dimension 0, if anything.
-    pub fn better_lanes(&self, item: &Function, rivals: &LaneRivals) -> Option<Lanes> {
-        if rivals.is_empty() {
-            return None;
-        }
-        let scatter = |mut function: Function| {
-            self.narrow(&mut function);
-            let cfg = flow::normalise(&mut function);
-            move |dimension| layout::scatter(&function, &cfg, dimension)
-        };
-        let along = scatter(item.clone());
-        let first = along(0);
-        let (axes, is_bad) = (self.spec.geometry.axes, first > MUCH_SCATTER);
-        let turned = (rivals.dimensions.iter().filter(|_| first > 0.0))
-            .map(|&d| (along(d), Lanes::Dimension(axes[d].into())));
-        let regrouped = rivals.regroupings.iter().filter(|_| is_bad).map(|&(lanes, geometry)| {
-            // Rows of groups tend to be short, so they must gain more.
-            let handicap = if lanes == Lanes::Groups { 2.0 } else { 1.0 };
-            let item = self.item_for(&Spec { geometry, ..self.spec.clone() });
-            (handicap * scatter(item)(0), lanes)
-        });
-        let (least, best) = turned.chain(regrouped).min_by(|a, b| a.0.total_cmp(&b.0))?;
-        (1.5 * least < first).then_some(best)
     }
 
     fn narrow(&self, function: &mut Function) {

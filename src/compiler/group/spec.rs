@@ -51,29 +51,6 @@ pub struct Geometry {
     pub lined_up: Option<[u32; 3]>,
 }
 
-/// What differs from one lane of a vector to the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Lanes {
-    /// One of the program's dimensions.
-    Dimension(usize),
-    /// The program's group id in dimension 0.
-    Groups,
-}
-
-/// What might do better along the vectors than physical dimension 0.
-#[derive(Debug, Default)]
-pub struct LaneRivals {
-    /// Physical dimensions of the same groups.
-    pub dimensions: Vec<usize>,
-    pub regroupings: Vec<(Lanes, Geometry)>,
-}
-
-impl LaneRivals {
-    pub fn is_empty(&self) -> bool {
-        self.dimensions.is_empty() && self.regroupings.is_empty()
-    }
-}
-
 /// How the groups that the compiled function runs relate to the program's work-groups.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Grouping {

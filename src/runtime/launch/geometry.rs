@@ -2,9 +2,8 @@
 
 use super::{NdRange, PREFERRED_GROUP_MULTIPLE};
 use crate::compiler::SUB_GROUP_SIZE;
-use crate::compiler::group::spec::{
-    Geometry, Grouping, LaneRivals, Lanes, SMALL_RANGE, padded_items,
-};
+use crate::compiler::group::spec::{Geometry, Grouping, SMALL_RANGE, padded_items};
+use crate::compiler::group::{LaneRivals, Lanes};
 use crate::runtime::platform::Platform;
 
 /// The most work-items in a group that the driver chooses for a kernel that can tell.

@@ -6,7 +6,8 @@
 use super::code_memory::CodeMemory;
 use super::variant::{Attempt, Form, Variant};
 use super::{Shared, Source};
-use crate::compiler::group::spec::{LaneRivals, Lanes, Plan, Spec};
+use crate::compiler::group::spec::{Plan, Spec};
+use crate::compiler::group::{LaneRivals, Lanes};
 use crate::compiler::ir::{Service, Symbol};
 use crate::compiler::machine::{self, Addresses};
 use crate::runtime::cache::Cache;

@@ -3,8 +3,9 @@
 use super::code_memory::CodeMemory;
 use super::frame::Frame;
 use super::{LaunchError, Shared, Source, on_compiler_stack, services, stored};
-use crate::compiler::group::spec::{LaneRivals, Lanes, Plan, Spec};
+use crate::compiler::group::spec::{Plan, Spec};
 use crate::compiler::group::{Coalescer, Decisions};
+use crate::compiler::group::{LaneRivals, Lanes};
 use crate::compiler::ir::{Function, Op, Service, Symbol};
 use crate::compiler::machine::{self, Addresses};
 use crate::exec::Worker;
