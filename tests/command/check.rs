@@ -72,6 +72,9 @@ fn a_program_that_ignores_a_fault_still_fails_the_command() {
     place.sandhill(&["run", "--check", "./example"]).expect(0, &["sums are right"]);
     place.sandhill(&["run", "--check", "sh", "-c", "exit 7"]).expect(7, &[]);
     place.sandhill(&["run", "--check", "./absent"]).expect(127, &["cannot run"]);
+    let stopped = ["run", "--check", "sh", "-c", "sleep 1; kill $PPID; exec sleep 60"];
+    place.sandhill_with(&[("TMPDIR", "bin")], &stopped).expect(128 + libc::SIGTERM, &[]);
+    assert_eq!(place.0.join("bin").read_dir().unwrap().count(), 2, "a temporary file is left");
 
     place.build_example("cc", "off_by_one.c");
     let report = "at <source>:3: work-item 999 reads 4 bytes at offset 4000";

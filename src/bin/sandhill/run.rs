@@ -13,6 +13,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{self, ExitCode};
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::UNIX_EPOCH;
 
 const CHECK: &str = "SANDHILL_CHECK";
@@ -96,7 +98,14 @@ pub fn execute(arguments: &ArgMatches) -> Outcome {
     }))
 }
 
-/// Runs a program to its end, and fails if it leaves any reports.
+static CHILD: AtomicI32 = AtomicI32::new(0);
+
+extern "C" fn forward(signal: libc::c_int) {
+    // SAFETY: it only signals the program, whose id was stored before the handler was set.
+    unsafe { libc::kill(CHILD.load(Relaxed), signal) };
+}
+
+/// Runs a program to its end, and fails if it leaves any reports. Signals are the program's to take.
 fn supervise(command: &mut process::Command, reports: &Path) -> io::Result<ExitCode> {
     let end_with_parent = || {
         // SAFETY: it only sets a number of the new process.
@@ -105,9 +114,18 @@ fn supervise(command: &mut process::Command, reports: &Path) -> io::Result<ExitC
     };
     // SAFETY: the closure makes one system call, which is allowed after a fork.
     let mut child = unsafe { command.pre_exec(end_with_parent) }.spawn()?;
-    for signal in [libc::SIGINT, libc::SIGQUIT] {
-        // SAFETY: no handler is replaced. A terminal sends these to the program too, which decides.
-        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    CHILD.store(child.id().cast_signed(), Relaxed);
+    // A terminal sends the first two to the program as well.
+    let (ignore, forward) = (libc::SIG_IGN, forward as *const () as libc::sighandler_t);
+    let actions = [
+        (libc::SIGINT, ignore),
+        (libc::SIGQUIT, ignore),
+        (libc::SIGTERM, forward),
+        (libc::SIGHUP, forward),
+    ];
+    for (signal, action) in actions {
+        // SAFETY: the handler makes only a call that handlers may make.
+        unsafe { libc::signal(signal, action) };
     }
     let ended = child.wait()?;
     let status = ended.code().unwrap_or_else(|| SIGNALLED + ended.signal().unwrap_or(0));
