@@ -39,9 +39,8 @@ fn out_of_order_commands_pass_markers_but_not_barriers() {
 #[test]
 fn a_failed_event_terminates_its_dependants_and_spares_the_queue() {
     let session = session();
-    let (buffer, gate, never) =
-        (session.upload(&[0u8]), user_event(&session), user_event(&session));
-    let doomed = set_byte(&session, &buffer, 1, &[*gate, *never]);
+    let (buffer, gate, late) = (session.upload(&[0u8]), user_event(&session), user_event(&session));
+    let doomed = set_byte(&session, &buffer, 1, &[*gate, *late]);
     let follower = set_byte(&session, &buffer, 2, &[]);
     let (sender, called) = channel();
     on_status(&follower, CL_COMPLETE, move |status| sender.send(status).unwrap());
@@ -49,6 +48,7 @@ fn a_failed_event_terminates_its_dependants_and_spares_the_queue() {
     assert!(called.recv_timeout(PATIENCE).unwrap() < 0);
     assert_eq!(wait(&doomed), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     assert!(status(&set_byte(&session, &buffer, 3, &[*gate])) < 0);
+    ok!(clSetUserEventStatus(*late, CL_COMPLETE));
     assert_eq!((status(&gate), session.download::<u8>(&buffer)), (-77, vec![0]));
 }
 
