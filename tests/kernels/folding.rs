@@ -49,6 +49,11 @@ fn evaluate(function: &Function, params: &[Node], sample: usize) -> Vec<u64> {
     bits
 }
 
+/// `PtrAdd` stays within an object, so it never leaves the lower half of the address space.
+fn stays_an_address(base: Node, offset: Node) -> bool {
+    base.1.into_iter().zip(offset.1).all(|(base, by)| (base | base.wrapping_add(by)) >> 63 == 0)
+}
+
 fn grow(b: &mut Builder, nodes: &[Node], random: &mut fastrand::Rng) -> Node {
     use Binary::*;
     let scalar = random.choice([Scalar::I32, Scalar::I32, Scalar::I64]).unwrap();
@@ -79,7 +84,9 @@ fn grow(b: &mut Builder, nodes: &[Node], random: &mut fastrand::Rng) -> Node {
     let (op, to, args) = match random.u8(..10) {
         0 => (Op::Compare(random.choice(tests).unwrap()), Scalar::Bool, pair),
         1 => (Op::Select, scalar, vec![condition, y, z]),
-        2 if scalar == Scalar::I64 => (Op::PtrAdd, scalar, pair),
+        2 if scalar == Scalar::I64 && stays_an_address(pair[0], pair[1]) => {
+            (Op::PtrAdd, scalar, pair)
+        }
         2 | 3 if scalar == Scalar::I32 => {
             (Op::Cast(random.choice([Cast::SExt, Cast::ZExt]).unwrap()), other, vec![x])
         }

@@ -180,6 +180,19 @@ fn count_bits(b: &mut Builder, op: Unary, x: Value) -> Value {
         b.binary(op, x, shifted)
     };
     let mut x = match op {
+        Unary::Clz if width == 32 => {
+            // The count is in the exponent. With the bit 8 below the top one clear, no rounding
+            // reaches it; the sign bit makes the difference negative.
+            let below = b.binary_with(ShrU, x, 8);
+            let kept = b.not(below);
+            let kept = b.binary(And, x, kept);
+            let float = b.cast(Cast::SignedToFloat, kept, Scalar::F32);
+            let bits = b.cast(Cast::Bits, float, Scalar::I32);
+            let (exponent, top) = (b.binary_with(ShrU, bits, 23), b.int(b.ty(x), 127 + 31));
+            let count = b.binary(Sub, top, exponent);
+            let count = b.binary_with(MaxS, count, 0);
+            return b.binary_with(MinS, count, 32);
+        }
         Unary::Clz => {
             let smeared = doubling(1).fold(x, |x, count| combine_shifted(b, Or, x, count));
             b.not(smeared)
