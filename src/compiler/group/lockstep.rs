@@ -44,8 +44,8 @@ fn shared_test(function: &mut Function, cfg: &Cfg, shapes: &Shapes, of: Loop) ->
         Op::Cast(Cast::SExt | Cast::ZExt) => function[tested].args[0],
         _ => tested,
     };
-    let counter: Recurrence =
-        induction::recurrences(function, cfg, of).into_iter().find(|r| r.next == narrow)?;
+    let is_tested = |counter: &Recurrence| [counter.param, counter.next].contains(&narrow);
+    let counter = induction::recurrences(function, cfg, of).into_iter().find(is_tested)?;
     let step = counter.step(function)?;
     let homes = ssa::homes(function, cfg);
     let is_fixed = |value: Value| {
@@ -85,7 +85,8 @@ fn shared_test(function: &mut Function, cfg: &Cfg, shapes: &Shapes, of: Loop) ->
     let leader = function.add_param(header, Type::I64);
     let next = function.add_value(Op::Binary(Binary::Add), Type::I64, &[leader, step], 0);
     let test = if matches!(op, Compare::LtS | Compare::LtU) { Compare::LtS } else { Compare::LeS };
-    let all_go_on = function.add_value(Op::Compare(test), Type::BOOL, &[next, limit], 0);
+    let tested = if narrow == counter.next { next } else { leader };
+    let all_go_on = function.add_value(Op::Compare(test), Type::BOOL, &[tested, limit], 0);
     function[latch].insts.extend([next, all_go_on]);
     function.pass(before, header, start);
     function.pass(latch, header, next);

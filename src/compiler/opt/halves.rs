@@ -2,7 +2,7 @@
 //! neither packs nor unpacks its accumulators.
 
 use super::Aliases;
-use crate::compiler::ir::{Cast, Cfg, Function, Op, Scalar, Value};
+use crate::compiler::ir::{Binary, Cast, Cfg, Function, Op, Scalar, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
@@ -50,7 +50,10 @@ pub fn carry_halves_as_floats(function: &mut Function) {
         function[block].exit = exit;
     }
     for value in function.insts() {
-        if let Some(&float) = function.operands(value, WIDEN).and_then(|[half]| floats.get(&half)) {
+        let Some([half]) = function.operands(value, WIDEN) else { continue };
+        // A front end masks a half that it cannot see the origin of.
+        let masked = function.with_constant(half, Binary::And).filter(|it| it.1 == 0xffff);
+        if let Some(&float) = floats.get(&masked.map_or(half, |it| it.0)) {
             aliases.set(value, float);
         }
     }

@@ -21,6 +21,7 @@ mod reducible;
 mod scalarise;
 mod spaces;
 pub mod ssa;
+mod thread;
 pub mod walk;
 
 pub use clean::{Aliases, clean, drop_dead, drop_unreachable};
@@ -116,6 +117,9 @@ impl Optimiser<'_> {
     fn simplify_loops(&self, function: &mut Function) {
         if Cfg::new(function).loops.is_empty() {
             return;
+        }
+        if thread::thread_jumps(function) {
+            simplify(function);
         }
         loops::rotate(function);
         check("rotation", function);

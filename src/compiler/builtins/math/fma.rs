@@ -11,9 +11,6 @@ use crate::compiler::ir::{Inlining, Op};
 
 /// Either `fma`, or a product and a sum that are each rounded.
 pub fn mad<'a>(a: V<'a>, b: V<'a>, c: V<'a>) -> V<'a> {
-    if a.element == Half {
-        return (a.widened() * b.widened()).to(Half).widened() + c.widened();
-    }
     a.ternary(Op::Mad, b, c)
 }
 

@@ -76,7 +76,7 @@ pub const ROWS: &[Row] = &[
     floats(&["maxmag"], Two(exact::maxmag)),
     floats(&["fdim"], Two(|x, y| (x - y).unless(x.le(y), 0.0))),
     floats(&["nextafter"], Two(exact::nextafter)).keeping_halves(),
-    floats(&["mad"], Three(fma::mad)).keeping_halves(),
+    floats(&["mad"], Three(fma::mad)),
     floats(&["fma"], Three(fma::fma)).keeping_halves(),
     floats(&["fmod"], Two(exact::fmod)),
     floats(&["remainder"], Two(|x, y| exact::remquo(x, y)[0])),

@@ -44,6 +44,10 @@ impl Builder {
         if op == And && self.facts(a).ones & !bits == 0 {
             return Some(a);
         }
+        // How LLVM adds to a scaled index.
+        if op == Or && self.with_constant(a, Shl).is_some_and(|(_, count)| bits >> count == 0) {
+            return Some(self.binary_with(Add, a, number));
+        }
         if (op, ty.scalar) == (Xor, Scalar::Bool)
             && let Some(opposite) = self.opposite(a)
         {
@@ -159,6 +163,13 @@ impl Builder {
                 let rest = self.binary(op, a, y);
                 return Some(self.binary_with(op, rest, number));
             }
+        }
+        // How LLVM takes a remainder beside a quotient.
+        if op == Sub
+            && let Some((x, mask)) = self.with_constant(b, And)
+            && x == a
+        {
+            return Some(self.binary_with(And, a, !mask));
         }
         if op == Sub
             && let Some([x, y]) = self.operands(a, Op::Binary(Add))
