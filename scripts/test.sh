@@ -11,9 +11,9 @@ if ! cargo clippy --version >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 
     rustup component add clippy rustfmt
 fi
 tools=$target/python/bin
-if [[ ! -x $tools/ruff || ! -x $tools/mypy || ! -x $tools/hatchling ]]; then
+if [[ ! -x $tools/ruff || ! -x $tools/mypy || ! -x $tools/hatchling || ! -x $tools/pytest ]]; then
     python3 -m venv "$target/python"
-    "$tools/pip" install --quiet ruff mypy hatchling
+    "$tools/pip" install --quiet ruff mypy hatchling pytest pyopencl
 fi
 
 cargo fmt --check
@@ -25,5 +25,6 @@ cargo clippy --locked --all-targets -- -D warnings
 
 cargo test --locked
 CARGO_PROFILE=dev scripts/run.sh
+CARGO_PROFILE=dev scripts/run.sh "$tools/python" -B -m pytest -q -p no:cacheprovider tests/faults
 CARGO_PROFILE=dev scripts/test-packages.sh
 CARGO_PROFILE=dev scripts/run.sh conformance/applications/run.py --quick --work "$target/applications"
