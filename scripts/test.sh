@@ -23,7 +23,7 @@ shellcheck --external-sources scripts/*.sh .ci/run
 "$tools/mypy" --strict --cache-dir "$target/mypy" --exclude /clients/ conformance scripts
 cargo clippy --locked --all-targets -- -D warnings
 
-cargo test --locked
+cargo test --locked --no-fail-fast
 CARGO_PROFILE=dev scripts/run.sh
 CARGO_PROFILE=dev scripts/run.sh "$tools/python" -B -m pytest -q -p no:cacheprovider tests/faults
 CARGO_PROFILE=dev scripts/test-packages.sh

@@ -21,7 +21,9 @@ class BuildWithCargo(BuildHookInterface[Any]):
         home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
         cargo = shutil.which("cargo") or shutil.which(home / "bin/cargo")
         if cargo is None:
-            raise SystemExit("Building Sandhill needs Rust 1.100 or later, but cargo was not found.")
+            raise SystemExit(
+                "Building Sandhill needs Rust 1.100 or later, but cargo was not found."
+            )
         target = root / os.environ.get("CARGO_TARGET_DIR", "target")
         build = [cargo, "build", "--locked", "--profile", profile, "--target-dir", str(target)]
         subprocess.run(build, cwd=root, check=True)
