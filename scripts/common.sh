@@ -46,7 +46,7 @@ stage() {
     build
     rm -rf "$to"
     mkdir -p "$to"/{bin,lib,share/doc/sandhill}
-    strip --strip-debug -o "$to/bin/sandhill" "$folder/sandhill"
-    strip --strip-debug -o "$to/lib/$library" "$folder/$library"
+    strip --strip-unneeded -o "$to/bin/sandhill" "$folder/sandhill"
+    strip --strip-unneeded -o "$to/lib/$library" "$folder/$library"
     cp -r "$root"/{README.md,LICENSE-*,docs,examples} "$to/share/doc/sandhill"
 }
