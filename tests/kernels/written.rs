@@ -257,3 +257,45 @@ fn vectors_across_groups_leave_every_id_as_it_was() {
     });
     assert_eq!(case.agreed_result(|_, _| true).unwrap()[0], Vec::from_iter(expected));
 }
+
+#[test]
+fn a_shared_divisor_of_any_size_or_sign_divides_exactly() {
+    // Each divisor is a power of two or next to one, and each dividend a multiple or next to one.
+    let body = "uint sum = 0;
+        for (int k = 0; k < n - 64; k++) {
+            uint d = ((1u << k % 32) + k / 32 % 3 - 1) * (k < 96 ? 1 : -1);
+            d += d == 0;
+            uint x = i < 4 ? 0x7fffffff + i : in[i] * 251 / d * d + i % 3 - 1;
+            long wide = (long)(int)x << 20;
+            sum = sum * 31 + x / d + x % d * 3 + wide / (int)d * 5 + wide % (int)d * 7;
+            if (d != -1)
+                sum += (int)x / (int)d * 11 + (int)x % (int)d * 13;
+        }
+        out[i] = sum;";
+    check(body, 256, 64, |i| {
+        (0..192).fold(0u32, |all, k: u32| {
+            let size = (1u32 << (k % 32)) + k / 32 % 3 - 1;
+            let d = if k < 96 { size } else { size.wrapping_neg() }.max(1);
+            let near = (input(i) * 251 / d * d).wrapping_add(i % 3).wrapping_sub(1);
+            let x = if i < 4 { 0x7fff_ffff + i } else { near };
+            let [signed, by] = [x, d].map(|it| i64::from(it as i32));
+            let narrow = if by == -1 { 0 } else { signed / by * 11 + signed % by * 13 };
+            let wide = (signed << 20) / by * 5 + (signed << 20) % by * 7;
+            let parts =
+                [all.wrapping_mul(31), x / d, (x % d).wrapping_mul(3), (wide + narrow) as u32];
+            sum(parts.into_iter())
+        })
+    });
+}
+
+#[test]
+fn indices_may_be_in_a_run_or_alike_or_neither() {
+    let body = "uint kind = i / 8 % 4, own = in[i], zero = own >> 24;
+        uint at = kind == 0 ? i + zero : kind == 1 ? zero : kind == 2 ? own % 4096 : i ^ 1;
+        if (i % 40 != 3)
+            out[i + zero] = in[at];";
+    check(body, 256, 64, |i| {
+        let at = [i, 0, input(i) % 4096, i ^ 1][i as usize / 8 % 4];
+        if i % 40 == 3 { 0 } else { input(at) }
+    });
+}

@@ -42,7 +42,7 @@ use super::target::Vectors;
 use explain::Explanation;
 use item::Input;
 use rustc_hash::FxHashSet;
-use spec::{Plan, Spec, Style};
+use spec::{Grouping, Plan, Spec, Style};
 use std::cell::RefCell;
 use storage::{Arena, Placement};
 
@@ -71,6 +71,8 @@ pub struct Decisions {
     pub is_streaming: bool,
     /// Whether it uses the gather instructions, if it has anything to gather.
     pub gathers: Option<bool>,
+    /// Whether it checks for runs, if it has accesses that could.
+    pub hopes_for_runs: Option<bool>,
     pub has_far_strides: bool,
     pub has_rows: bool,
     pub has_own_vectors: bool,
@@ -232,6 +234,11 @@ impl<'a> Coalescer<'a> {
             vectors,
             streams: plan.stream && vectors == Vectors::Avx2,
             gathers: !plan.thorough || self.library.features.fast_gathers != plan.other_gathers,
+            hopes_for_runs: plan.hopes_for_runs,
+            short_row: match self.spec.geometry.grouping {
+                Grouping::Fixed([x, y, _]) if plan.thorough && x <= 32 && y >= 4 => Some(x),
+                _ => None,
+            },
             is_frugal: !plan.thorough,
             has_async_copies: regions.list.iter().any(copies),
             has_slack: self.spec.slack_buffers,
@@ -307,6 +314,7 @@ impl<'a> Coalescer<'a> {
         Decisions {
             is_streaming: self.plan.stream,
             gathers: tiler.scratch.has_gathered.then_some(tiler.habits.gathers),
+            hopes_for_runs: tiler.scratch.has_unknown_order.then_some(self.plan.hopes_for_runs),
             has_rows: is_interleaved
                 && self.spec.geometry.grouping.size().is_none_or(|size| size[1] > 1),
             may_stream: tiler.decisions.is_across && rows.insts().any(is_wide_store),

@@ -107,6 +107,8 @@ pub struct Plan {
     pub stream: bool,
     /// Use the gather instructions where they are thought slow, and the reverse.
     pub other_gathers: bool,
+    /// Check before each gather or scatter whether one plain access would do.
+    pub hopes_for_runs: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -138,6 +140,7 @@ impl Plan {
         interchange: false,
         stream: false,
         other_gathers: false,
+        hopes_for_runs: false,
     };
     pub const THOROUGH: Self = Self { thorough: true, interchange: true, ..Self::QUICK };
 }

@@ -4,7 +4,47 @@ use super::expand::lane_by_lane;
 use crate::compiler::ir::{Binary, Builder, Cast, Compare, Op, Scalar, Unary, Value};
 use Binary::*;
 
+/// Raises a reciprocal by more than its rounding can lose, and too little to reach the next integer.
+const NUDGE: f64 = 1.0 + 1.0 / (1u64 << 40) as f64;
+
 pub fn divide(b: &mut Builder, op: Binary, x: Value, divisor: Value) -> Value {
+    let Some([shared]) = b.function.operands(divisor, Op::Splat) else {
+        return in_general(b, op, x, divisor);
+    };
+    // Strides in reductions and sorts, and the sizes of groups, tend to be powers of two.
+    let below = b.binary_with(Add, shared, -1);
+    let (other_bits, zero) = (b.binary(And, shared, below), b.int(b.ty(shared), 0));
+    let tests = [(Compare::Eq, other_bits), (Compare::LtS, shared)];
+    let [is_one_bit, is_positive] = tests.map(|(test, value)| b.compare(test, zero, value));
+    let is_power = b.binary(And, is_one_bit, is_positive);
+    b.if_else(
+        is_power,
+        |b| [by_power_of_two(b, op, x, shared)].into(),
+        |b| [in_general(b, op, x, divisor)].into(),
+    )[0]
+}
+
+/// `power` is a positive scalar.
+fn by_power_of_two(b: &mut Builder, op: Binary, x: Value, power: Value) -> Value {
+    let (ty, is_signed) = (b.ty(x), matches!(op, DivS | RemS));
+    let scalars = [b.binary_with(Add, power, -1), b.unary(Unary::Ctz, power)];
+    let [low_bits, count] = scalars.map(|scalar| b.splat(scalar, ty.lanes));
+    let is_never_negative = !is_signed || b.function[x].facts.is_natural();
+    let sign = if is_never_negative {
+        b.int(ty, 0)
+    } else {
+        b.binary_with(ShrS, x, i64::from(ty.scalar.bits()) - 1)
+    };
+    let bias = b.binary(And, sign, low_bits);
+    let biased = b.binary(Add, x, bias);
+    if matches!(op, DivS | DivU) {
+        return b.binary(if is_signed { ShrS } else { ShrU }, biased, count);
+    }
+    let rest = b.binary(And, biased, low_bits);
+    b.binary(Sub, rest, bias)
+}
+
+fn in_general(b: &mut Builder, op: Binary, x: Value, divisor: Value) -> Value {
     let ty = b.ty(x);
     let (signed, is_remainder) = (matches!(op, DivS | RemS), matches!(op, RemS | RemU));
     let (quotient, divisor) = match b.function.bits(divisor) {
@@ -18,11 +58,13 @@ pub fn divide(b: &mut Builder, op: Binary, x: Value, divisor: Value) -> Value {
             return lane_by_lane(b, &[x, divisor], |b, lanes| divide(b, op, lanes[0], lanes[1]));
         }
         None => {
-            let divisor = replace_with_one(b, divisor, 0);
+            let shared = b.function.operands(divisor, Op::Splat).map_or(divisor, |[one]| one);
+            let divisor = replace_with_one(b, shared, 0);
             if !ty.is_vector() {
                 return by_hardware(b, op, x, divisor);
             }
-            (through_doubles(b, x, divisor, signed), divisor)
+            let everywhere = if b.ty(divisor) == ty { divisor } else { b.splat(divisor, ty.lanes) };
+            (through_doubles(b, x, divisor, signed), everywhere)
         }
     };
     if !is_remainder {
@@ -50,14 +92,23 @@ fn by_hardware(b: &mut Builder, op: Binary, x: Value, divisor: Value) -> Value {
     b.select(was_minus_one, negated, result)
 }
 
-/// A double holds the quotient of 32-bit integers closely enough to truncate it.
+/// A double holds the quotient of 32-bit integers closely enough to truncate it. The divisor may be
+/// a scalar.
 fn through_doubles(b: &mut Builder, x: Value, divisor: Value, signed: bool) -> Value {
     let is_natural = b.function[x].facts.is_natural();
     let [x, divisor] = [x, divisor].map(|value| match signed {
         true => b.cast(Cast::SignedToFloat, value, Scalar::F64),
+        false if !b.ty(value).is_vector() => b.cast(Cast::UnsignedToFloat, value, Scalar::F64),
         false => super::expand::unsigned_to_float(b, value, Scalar::F64),
     });
-    let quotient = b.binary(FDiv, x, divisor);
+    let quotient = if b.ty(divisor).is_vector() {
+        b.binary(FDiv, x, divisor)
+    } else {
+        let nudge = b.float(b.ty(divisor), NUDGE);
+        let reciprocal = b.binary(FDiv, nudge, divisor);
+        let everywhere = b.splat(reciprocal, b.ty(x).lanes);
+        b.binary(FMul, x, everywhere)
+    };
     if signed || is_natural {
         return b.cast(Cast::FloatToSigned, quotient, Scalar::I32);
     }

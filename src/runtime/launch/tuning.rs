@@ -42,7 +42,7 @@ type Constants = SmallVec<(usize, u64), 8>;
 /// A change to a plan, or nothing where it would make no difference.
 type Variation = fn(Plan, &Decisions) -> Option<Plan>;
 
-const VARIATIONS: [Variation; 9] = [
+const VARIATIONS: [Variation; 10] = [
     |plan, made| made.has_far_strides.then_some(Plan { interchange: !plan.interchange, ..plan }),
     |plan, made| {
         made.has_own_vectors.then_some(Plan {
@@ -50,6 +50,7 @@ const VARIATIONS: [Variation; 9] = [
             ..plan
         })
     },
+    |plan, made| made.hopes_for_runs.map(|_| Plan { hopes_for_runs: true, ..plan }),
     |plan, made| made.has_doubtful_regions.then_some(Plan { style: Style::Wary, ..plan }),
     |plan, made| made.may_stream.then_some(Plan { stream: true, ..plan }),
     |plan, made| made.may_widen.then_some(Plan { interleave: plan.interleave + 1, ..plan }),
@@ -70,7 +71,7 @@ const VARIATIONS: [Variation; 9] = [
     |plan, made| made.gathers.map(|_| Plan { other_gathers: true, ..plan }),
 ];
 /// These are tried again for as long as they win.
-const REPEATABLE: Range<usize> = 4..6;
+const REPEATABLE: Range<usize> = 5..7;
 
 pub struct Tuner {
     state: Mutex<State>,

@@ -51,6 +51,7 @@ impl Widener<'_> {
                         let all = self.all(mask);
                         follows = self.b.binary(Binary::And, follows, all);
                     }
+                    self.prefetch_for_later_groups(task, part, base, stride);
                     let at = Pattern::even(base, stride, self.layout.lanes);
                     self.if_else(follows, |this, follows| match follows {
                         true if bundle.is_ragged => this.store_ragged(task, base),
@@ -69,6 +70,24 @@ impl Widener<'_> {
         }
     }
 
+    /// The next groups are likely to load further along the same rows, which are more streams than a
+    /// CPU follows by itself.
+    fn prefetch_for_later_groups(&mut self, task: Task, part: usize, base: Value, stride: i64) {
+        const GROUPS_AHEAD: i64 = 2;
+        let (bundle, starts_row) = (task.bundle, part.is_multiple_of(self.layout.across as usize));
+        if let Some(items) = self.habits.short_row
+            && bundle.access.space == Space::Global
+            && task.stored.is_empty()
+            && starts_row
+            && stride == bundle.bytes()
+            && self.shapes[bundle.pointer].depends & 0b10 != 0
+        {
+            let ahead =
+                self.b.offset(base, bundle.offset + GROUPS_AHEAD * stride * i64::from(items));
+            self.b.emit(Op::Prefetch, Type::VOID, &[ahead]);
+        }
+    }
+
     pub(super) fn uneven_pattern(&mut self, bundle: &Bundle, part: usize) -> Option<Pattern> {
         let is_uneven = self.shapes[bundle.pointer].certain_stride().is_none();
         (is_uneven && !bundle.access.volatile && !bundle.is_ragged)
@@ -78,7 +97,7 @@ impl Widener<'_> {
     fn scatter(&mut self, task: Task, part: usize) -> Args {
         let addresses = self.scattered(task.bundle.pointer, part);
         if !task.bundle.is_ragged {
-            return self.anywhere(task, addresses);
+            return self.hopefully(task, addresses);
         }
         for &(member, _) in &task.bundle.members {
             let bundle = &Bundle::single(self.from, member);
@@ -269,7 +288,7 @@ impl Widener<'_> {
         })
     }
 
-    fn in_full(&mut self, task: Task, at: &Pattern) -> Args {
+    pub(super) fn in_full(&mut self, task: Task, at: &Pattern) -> Args {
         let (bundle, lanes, ty) = (task.bundle, self.layout.lanes, self.vector_type(task));
         let (size, run) = (bundle.bytes(), at.run(bundle.bytes()));
         if bundle.count == 1 && run == lanes {

@@ -19,6 +19,8 @@ pub struct Scratch {
     slots: Vec<Slot>,
     /// Some load could have used either way of gathering.
     pub has_gathered: bool,
+    /// Some access could have checked whether its lanes lie side by side.
+    pub has_unknown_order: bool,
     /// With their lines, if they are wanted.
     pub remarks: Option<Vec<(u32, Remark)>>,
 }

@@ -49,6 +49,10 @@ pub struct Habits {
     pub vectors: Vectors,
     pub streams: bool,
     pub gathers: bool,
+    /// See `Plan::hopes_for_runs`.
+    pub hopes_for_runs: bool,
+    /// The work-items in a row, if a group has many rows and they are short.
+    pub short_row: Option<u32>,
     /// Keep the paths for a failed guess small rather than fast.
     pub is_frugal: bool,
     /// A helper thread may be copying into local memory.

@@ -2,10 +2,11 @@
 
 use super::Widener;
 use super::access::{Task, plain};
+use super::pattern::Pattern;
 use crate::compiler::group::frame::LOCAL_GAP;
 use crate::compiler::group::item::Input;
 use crate::compiler::ir::{
-    Args, Binary, Builder, Cast, Op, Scalar, Space, Stored, Type, Unary, Value,
+    Args, Binary, Builder, Cast, Compare, Op, Scalar, Space, Stored, Type, Unary, Value,
 };
 use crate::compiler::target::Vectors;
 
@@ -61,6 +62,44 @@ impl Widener<'_> {
     /// The code here rarely runs, and is to be kept small.
     pub(super) fn is_sparing(&self) -> bool {
         self.habits.is_frugal && self.b.function[self.b.block()].cold
+    }
+
+    /// Like `anywhere`, but may first check whether the lanes lie side by side or, for a load, in one
+    /// place. They often do behind an array of indices, or a stride that is an argument.
+    pub(super) fn hopefully(&mut self, task: Task, at: Scattered) -> Args {
+        let (bundle, lanes) = (task.bundle, self.layout.lanes);
+        let suits = !self.b.function[self.b.block()].cold
+            && !bundle.access.volatile
+            && self.b.ty(at.indices).scalar == Scalar::I32
+            && bundle.bytes() % i64::from(at.scale) == 0;
+        self.scratch.has_unknown_order |= suits;
+        if !suits || !self.habits.hopes_for_runs {
+            return self.anywhere(task, at);
+        }
+        let first = self.b.extract(at.indices, 0);
+        let (start, firsts) = (at.address(self.b, first), self.b.splat(first, lanes));
+        let distances = self.b.binary(Binary::Sub, at.indices, firsts);
+        let follows = |this: &mut Self, stride: i64| {
+            let expected = this.indices(&Pattern::even(start, stride / i64::from(at.scale), lanes));
+            let agrees = this.b.compare(Compare::Eq, distances, expected);
+            let agrees = this.b.binary(Binary::And, agrees, task.mask);
+            this.all(agrees)
+        };
+        let is_run = follows(self, bundle.bytes());
+        self.if_else(is_run, |this, is_run| {
+            if is_run {
+                return this.in_full(task, &Pattern::even(start, bundle.bytes(), lanes));
+            }
+            let is_alike =
+                if task.stored.is_empty() { follows(this, 0) } else { this.b.boolean(false) };
+            this.if_else(is_alike, |this, is_alike| match is_alike {
+                true => {
+                    let loaded = plain(this.b, bundle, start, bundle.element, &[]);
+                    loaded.iter().map(|&one| this.b.splat(one, lanes)).collect()
+                }
+                false => this.anywhere(task, at),
+            })
+        })
     }
 
     pub(super) fn anywhere(&mut self, task: Task, at: Scattered) -> Args {
