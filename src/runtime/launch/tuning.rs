@@ -50,8 +50,8 @@ const VARIATIONS: [Variation; 10] = [
             ..plan
         })
     },
-    |plan, made| made.hopes_for_runs.map(|_| Plan { hopes_for_runs: true, ..plan }),
     |plan, made| made.has_doubtful_regions.then_some(Plan { style: Style::Wary, ..plan }),
+    |plan, made| made.hopes_for_runs.map(|_| Plan { hopes_for_runs: true, ..plan }),
     |plan, made| made.may_stream.then_some(Plan { stream: true, ..plan }),
     |plan, made| made.may_widen.then_some(Plan { interleave: plan.interleave + 1, ..plan }),
     |plan, made| {
