@@ -1,7 +1,7 @@
 //! Sorts a kernel's launches into families that can share code, and runs them.
 
 use super::frame::Frame;
-use super::geometry::{self, Awareness};
+use super::geometry::{self, Arrangement, Awareness};
 use super::tuning::{Tuner, Turn};
 use super::variant::{Attempt, Variant};
 use super::{Argument, LaunchError, NdRange, Source};
@@ -31,6 +31,8 @@ pub struct Families {
     list: Vec<Arc<Family>>,
     /// What makes the most neighbouring accesses, once known.
     lanes: Option<Lanes>,
+    /// The latest range, and how it was arranged for these lanes.
+    latest: Option<(NdRange, Arrangement)>,
     launches: u64,
     /// How long the launches that borrowed code since the last compilation were expected to take.
     borrowed: Duration,
@@ -110,8 +112,10 @@ impl Families {
         };
         let mut is_general = false;
         let (family, size, range) = loop {
-            let (geometry, size, arranged) =
-                geometry::arrange(range, aware, self.lanes, is_general);
+            let known = self.latest.filter(|latest| latest.0 == *range && !is_general);
+            let arrange = || (*range, geometry::arrange(range, aware, self.lanes, is_general));
+            let (_, (geometry, size, arranged)) =
+                *self.latest.insert(known.unwrap_or_else(arrange));
             let spec = general_spec(arguments, &arranged, geometry);
             if let Some(at) = self.list.iter().rposition(|family| family.spec == spec) {
                 self.list[at..].rotate_left(1);
@@ -176,6 +180,9 @@ impl Families {
         rivals: &LaneRivals,
     ) -> Result<(), LaunchError> {
         let attempt = Variant::compile(source, spec.clone(), Plan::QUICK, rivals)?;
+        if let Attempt::BetterAlong(_) = attempt {
+            self.latest = None;
+        }
         let present = Lanes::Dimension(spec.geometry.axes[0].into());
         self.lanes = match attempt {
             Attempt::BetterAlong(lanes) => Some(lanes),

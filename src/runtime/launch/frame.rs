@@ -2,16 +2,11 @@
 
 use super::{Argument, NdRange};
 use crate::compiler::group::frame::{FRAME_ALIGNMENT, Field, FrameLayout, LOCAL_GAP};
-use smallvec::SmallVec;
-
-/// A frame with a struct has as many to spare, which is more than loads need as slack.
-const INLINE_WORDS: usize = 24;
-
-type Words = SmallVec<u64, INLINE_WORDS>;
+use crate::compiler::group::spec::SLACK;
 
 pub struct Frame {
-    /// Kernels can see the address of a struct, so a frame with one is aligned, on the heap.
-    words: Words,
+    /// Kernels can see the address of a struct, so a frame with one is aligned.
+    words: Box<[u64]>,
     start: usize,
     /// The size of the local arrays among the arguments.
     pub local_bytes: usize,
@@ -19,8 +14,8 @@ pub struct Frame {
 
 impl Frame {
     fn empty(layout: &FrameLayout) -> Self {
-        let slack = if layout.has_aggregates { FRAME_ALIGNMENT / 8 + INLINE_WORDS } else { 0 };
-        let words = smallvec::from_elem(0, layout.size / 8 + slack);
+        let slack = if layout.has_aggregates { (FRAME_ALIGNMENT + SLACK) / 8 } else { 0 };
+        let words: Box<[u64]> = std::iter::repeat_n(0, layout.size / 8 + slack).collect();
         let start = if slack > 0 { words.as_ptr().align_offset(FRAME_ALIGNMENT) } else { 0 };
         Self { words, start, local_bytes: 0 }
     }
