@@ -299,3 +299,17 @@ fn indices_may_be_in_a_run_or_alike_or_neither() {
         if i % 40 == 3 { 0 } else { input(at) }
     });
 }
+
+#[test]
+fn components_that_are_written_out_keep_their_own_operands() {
+    let body = "uint4 x = vload4(i, in), y = vload4(i + 1, in), z = y;
+        y.x += n * x.x; y.y += n * x.y; y.z += n * x.z; y.w += n * x.w;
+        z.x -= x.y; z.y -= x.x; z.z -= x.z; z.w -= x.w;
+        uint4 both = y ^ z;
+        out[i] = both.x + 2 * both.y + 3 * both.z + 4 * both.w;";
+    check(body, 64, 32, |i| {
+        let (x, y) = (|at: u32| input(4 * i + at), |at: u32| input(4 * i + 4 + at));
+        let lane = |(at, other)| (y(at) + 64 * x(at)) ^ y(at).wrapping_sub(x(other));
+        sum((0..4).zip([1, 0, 2, 3]).map(|pair| lane(pair).wrapping_mul(pair.0 + 1)))
+    });
+}

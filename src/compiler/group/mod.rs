@@ -188,6 +188,9 @@ impl<'a> Coalescer<'a> {
     pub fn finish(&self, mut item: Function, vectors: Vectors) -> Result<Coalesced, String> {
         let (optimiser, plan) = (self.optimiser(), self.plan);
         let private_bytes = storage::private_bytes(&item);
+        if plan.thorough {
+            opt::revectorise(&mut item);
+        }
         let mut decisions = self.choose_style(&item, vectors, private_bytes);
         let across = decisions.is_across;
         if (across || vectors == Vectors::Unused) && item.has_type(Type::is_vector) {

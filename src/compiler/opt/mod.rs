@@ -18,6 +18,7 @@ pub mod loops;
 mod place;
 mod promote;
 mod reducible;
+mod revectorise;
 mod scalarise;
 mod spaces;
 pub mod ssa;
@@ -29,6 +30,7 @@ pub use halves::carry_halves_as_floats;
 pub use place::place;
 pub use promote::{promote, promote_in_bounds};
 pub use reducible::make_reducible;
+pub use revectorise::revectorise;
 pub use scalarise::scalarise;
 
 use super::ir::{self, Binary, Cfg, Function, Op, Space, Stored, Value};
