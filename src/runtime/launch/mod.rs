@@ -120,7 +120,6 @@ struct Summary {
 /// One run of a kernel over a range, cut into independent pieces.
 pub struct Launch(Way, Option<Arc<Watch>>);
 
-#[expect(clippy::large_enum_variant, reason = "a compiled launch must not allocate")]
 enum Way {
     Compiled(Run),
     Interpreted(Box<Interpreted>),
