@@ -238,8 +238,12 @@ impl<'a> Coalescer<'a> {
             streams: plan.stream && vectors == Vectors::Avx2,
             gathers: !plan.thorough || self.library.features.fast_gathers != plan.other_gathers,
             hopes_for_runs: plan.hopes_for_runs,
-            short_row: match self.spec.geometry.grouping {
-                Grouping::Fixed([x, y, _]) if plan.thorough && x <= 32 && y >= 4 => Some(x),
+            prefetch: match self.spec.geometry.grouping {
+                _ if !plan.thorough => None,
+                // Short rows are more streams than a CPU follows by itself.
+                Grouping::Fixed([x, y, _]) if x <= 32 && y >= 4 => Some((2 * x, 0b10)),
+                // Memory would otherwise be idle while the later regions run.
+                Grouping::Fixed([x, 1, 1]) if regions.list.len() > 1 => Some((x, 0b01)),
                 _ => None,
             },
             is_frugal: !plan.thorough,

@@ -29,6 +29,8 @@ const PATIENCE: u64 = 3;
 const WINNING_RATIO: f64 = 0.96;
 /// Less for scalar code, since it rules out the variations of vector code that are still to come.
 const SCALAR_WINNING_RATIO: f64 = 0.8;
+/// More for a narrower tile, since a large gain may lie one step beyond a tie.
+const NARROWER_WINNING_RATIO: f64 = 1.04;
 const FEWEST_SAMPLES: usize = 8;
 const MOST_SAMPLES: usize = 256;
 const UNPAIRED_SAMPLES: u64 = 24;
@@ -322,10 +324,8 @@ impl Tuner {
             "tuning: {:?} takes {ratio:.2} of the time",
             challenger.as_ref().map(|variant| variant.plan)
         ));
-        let is_wary =
-            |it: &Option<Arc<Variant>>| it.as_ref().is_some_and(|it| it.plan.style == Style::Wary);
-        let turns_scalar = is_wary(&challenger) && !is_wary(&state.champion);
-        if ratio < if turns_scalar { SCALAR_WINNING_RATIO } else { WINNING_RATIO } {
+        let sides = state.champion.as_ref().zip(challenger.as_ref());
+        if sides.is_some_and(|(old, new)| ratio < winning_ratio(old.plan, new.plan)) {
             state.champion = challenger;
             state.next_variation -= usize::from(REPEATABLE.contains(&(state.next_variation - 1)));
         }
@@ -346,6 +346,16 @@ impl State {
             }
         }
         None
+    }
+}
+
+fn winning_ratio(champion: Plan, challenger: Plan) -> f64 {
+    if challenger.style == Style::Wary && champion.style != Style::Wary {
+        SCALAR_WINNING_RATIO
+    } else if challenger.interleave < champion.interleave {
+        NARROWER_WINNING_RATIO
+    } else {
+        WINNING_RATIO
     }
 }
 

@@ -70,21 +70,23 @@ impl Widener<'_> {
         }
     }
 
-    /// The next groups are likely to load further along the same rows, which are more streams than a
-    /// CPU follows by itself.
     fn prefetch_for_later_groups(&mut self, task: Task, part: usize, base: Value, stride: i64) {
-        const GROUPS_AHEAD: i64 = 2;
-        let (bundle, starts_row) = (task.bundle, part.is_multiple_of(self.layout.across as usize));
-        if let Some(items) = self.habits.short_row
+        const LINE: i64 = 64;
+        let bundle = task.bundle;
+        let bytes = stride * i64::from(self.layout.lanes);
+        let starts_line = (part as i64 % i64::from(self.layout.across) * bytes) % LINE == 0;
+        if let Some((items, ids)) = self.habits.prefetch
             && bundle.access.space == Space::Global
             && task.stored.is_empty()
-            && starts_row
             && stride == bundle.bytes()
-            && self.shapes[bundle.pointer].depends & 0b10 != 0
+            && starts_line
+            && self.cfg.loops.is_empty()
+            && ids & self.shapes[bundle.pointer].depends != 0
         {
-            let ahead =
-                self.b.offset(base, bundle.offset + GROUPS_AHEAD * stride * i64::from(items));
-            self.b.emit(Op::Prefetch, Type::VOID, &[ahead]);
+            for line in (0..bytes).step_by(LINE as usize) {
+                let ahead = self.b.offset(base, bundle.offset + stride * i64::from(items) + line);
+                self.b.emit(Op::Prefetch, Type::VOID, &[ahead]);
+            }
         }
     }
 

@@ -51,8 +51,8 @@ pub struct Habits {
     pub gathers: bool,
     /// See `Plan::hopes_for_runs`.
     pub hopes_for_runs: bool,
-    /// The work-items in a row, if a group has many rows and they are short.
-    pub short_row: Option<u32>,
+    /// How many work-items along the row to prefetch for, in loads that depend on these ids.
+    pub prefetch: Option<(u32, Dimensions)>,
     /// Keep the paths for a failed guess small rather than fast.
     pub is_frugal: bool,
     /// A helper thread may be copying into local memory.

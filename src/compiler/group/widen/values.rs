@@ -21,6 +21,15 @@ impl Widener<'_> {
 
     fn lane_by_lane(&mut self, value: Value, part: usize) -> Value {
         let inst = &self.from[value];
+        // The low bits of an id are the same in every tile.
+        if self.from.with_constant(value, Binary::And).is_some()
+            && let Some(pattern) = self.pattern(value, part)
+            && let Some(base) = self.b.function.integer(pattern.base)
+        {
+            let lane = |&distance: &i64| self.b.int(inst.ty, base.wrapping_add(distance));
+            let lanes: Args = pattern.distances.iter().map(lane).collect();
+            return self.b.build(&lanes);
+        }
         let args: Args = inst.args.iter().map(|&arg| self.vector(arg, part)).collect();
         self.b.emit(inst.op, inst.ty.with_lanes(self.layout.lanes), &args)
     }

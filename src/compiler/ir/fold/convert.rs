@@ -100,6 +100,11 @@ impl Builder {
             Some((_, operands)) if depth > 0 => {
                 operands.iter().any(|&operand| self.narrows_freely(operand, depth - 1))
             }
+            None if depth > 0
+                && let Some([_, a, b]) = self.operands(value, Op::Select) =>
+            {
+                [a, b].into_iter().all(|side| self.narrows_freely(side, depth - 1))
+            }
             _ => matches!(self.function[value].op, Op::Cast(Cast::SExt | Cast::ZExt)),
         }
     }
@@ -112,6 +117,15 @@ impl Builder {
                 self.binary(op, a, b)
             }
             Some(_) => self.emit_unfolded(Op::Cast(Cast::Narrow), ty, &[value]),
+            None if self.narrows_freely(value, depth)
+                && let Some([condition, a, b]) = self.operands(value, Op::Select) =>
+            {
+                let [a, b] = [a, b].map(|side| self.narrowed(side, depth - 1));
+                self.select(condition, a, b)
+            }
+            None if self.function[value].op == Op::Select => {
+                self.emit_unfolded(Op::Cast(Cast::Narrow), ty, &[value])
+            }
             None => self.cast(Cast::Narrow, value, Scalar::I32),
         }
     }
