@@ -44,7 +44,7 @@ type Constants = SmallVec<(usize, u64), 8>;
 /// A change to a plan, or nothing where it would make no difference.
 type Variation = fn(Plan, &Decisions) -> Option<Plan>;
 
-const VARIATIONS: [Variation; 10] = [
+const VARIATIONS: [Variation; 11] = [
     |plan, made| made.has_far_strides.then_some(Plan { interchange: !plan.interchange, ..plan }),
     |plan, made| {
         made.has_own_vectors.then_some(Plan {
@@ -59,6 +59,12 @@ const VARIATIONS: [Variation; 10] = [
     |plan, made| {
         (made.may_narrow && plan.interleave <= 0)
             .then_some(Plan { interleave: plan.interleave - 1, ..plan })
+    },
+    // Work-items that thrash a cache together may gain only once they are apart.
+    |plan, made| {
+        let is_several_steps = made.layouts.iter().any(|layout| layout.parts() > 2);
+        (is_several_steps && plan.interleave < 0)
+            .then_some(Plan { interleave: plan.interleave - 3, ..plan })
     },
     |plan, made| {
         made.has_rows.then_some(Plan {
