@@ -41,6 +41,12 @@ TEST {
     CHECK(pointers[0] == &counter && &own != pointers[0]);
     CHECK(frexp(8.0f + zero, pointers[2]) == 0.5f && own == 4);
 
+    // A named space decides, even for an address that another work-group has left behind.
+    local int *foreign = (local int *)(size_t)(4096 + zero);
+    private int *stale = (private int *)(size_t)(4096 + zero);
+    CHECK(to_local(foreign) == foreign && to_private(stale) == stale);
+    CHECK(!to_global(foreign++) && !to_local(stale) && (size_t)foreign == 4100);
+
     uint expected = 4;
     atomic_uint *anywhere = &shared;
     CHECK(!atomic_compare_exchange_strong(anywhere, &expected, 9) && expected == 3);

@@ -6,7 +6,7 @@ use crate::compiler::builtins::Element;
 use crate::compiler::front::diagnostics::Result;
 use crate::compiler::front::names::Name;
 use crate::compiler::front::source::Pos;
-use crate::compiler::front::tree::ExprId;
+use crate::compiler::front::tree::{ExprId, ExprKind};
 use crate::compiler::front::types::{Qualified, Type};
 use crate::compiler::ir::Space;
 use crate::compiler::program::ImageAccess;
@@ -23,7 +23,15 @@ impl Checker<'_, '_> {
         let answer = self.call_builtin(name, &mut [bytes], pos)?;
         let Some(found) = self.tree.types.pointee(self.ty(answer)) else { return Ok(answer) };
         let ty = self.pointer_to(pointee.in_space(found.space()), pos)?;
-        Ok(self.convert(answer, ty))
+        // A named space is its own answer. The test of an address knows only this worker's arena.
+        match pointee.space() {
+            Space::Generic => Ok(self.convert(answer, ty)),
+            named if named == found.space() => Ok(self.convert(pointer, ty)),
+            _ => {
+                let null = self.add(ExprKind::Zero, ty, pos);
+                self.comma(pointer, null, pos)
+            }
+        }
     }
 
     /// `read_pipe` or `write_pipe`, whose last argument points to a packet.
