@@ -7,4 +7,6 @@ mod arch;
 pub mod compiler;
 pub mod exec;
 mod icd;
+mod lazy;
+mod locks;
 pub mod runtime;

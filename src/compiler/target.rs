@@ -1,6 +1,6 @@
 //! What the CPU offers, as far as it changes a kernel's results or the choice of back end.
 
-use once_cell::sync::Lazy;
+use crate::lazy::Lazy;
 
 pub use crate::arch::Features;
 

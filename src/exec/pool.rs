@@ -10,6 +10,7 @@
 use super::sync::{AtomicBool, AtomicUsize, Condvar, Deque, Injector, Mutex, MutexGuard, Stealer};
 use super::sync::{fence, spawn_thread, spin_until};
 use super::{Job, Runner, Task, Worker};
+use crate::locks;
 use crossbeam_deque::Steal;
 use crossbeam_utils::CachePadded;
 use std::io;
@@ -60,7 +61,7 @@ pub struct Pool<J> {
     name: &'static str,
     nodes: Box<[Node<J>]>,
     submissions: Injector<Task<J>>,
-    seats: Box<[CachePadded<parking_lot::Mutex<Seat<J>>>]>,
+    seats: Box<[CachePadded<locks::Mutex<Seat<J>>>]>,
     stealers: Box<[Stealer<Task<J>>]>,
     free_seats: CachePadded<AtomicUsize>,
     /// Workers that are awake, or have been called, and have no seat.
@@ -81,7 +82,7 @@ impl<J: Job> Pool<J> {
         };
         let nodes = places.into_iter().map(node).collect();
         let deques: Vec<_> = (0..threads).map(|_| Deque::new_lifo()).collect();
-        let seat = |deque| parking_lot::Mutex::new(Seat { deque, worker: worker() }).into();
+        let seat = |deque| locks::Mutex::new(Seat { deque, worker: worker() }).into();
         Self {
             name,
             nodes,

@@ -8,7 +8,7 @@ use super::pool::Seat;
 use super::sync::Instant;
 use super::task::Pace;
 use super::{FloatMode, Job, Pool, Task};
-use parking_lot::MutexGuard;
+use crate::locks::MutexGuard;
 use std::sync::Arc;
 
 pub struct Runner<J: Job> {

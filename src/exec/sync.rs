@@ -3,7 +3,6 @@
 pub use super::threads::spawn_thread;
 pub use crossbeam_deque::{Injector, Stealer, Worker as Deque};
 pub use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
-// The standard library's locks keep no global table, which a fork could catch locked.
 pub use std::sync::{Condvar, Mutex, MutexGuard};
 pub use std::time::Instant;
 

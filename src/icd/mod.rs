@@ -8,23 +8,25 @@ mod shim;
 mod table;
 
 use crate::api::pointers::{Address, Handle, In};
+use crate::lazy::Lazy;
 use crate::runtime::error::Result;
 use crate::runtime::object::set_dispatch_table;
 use crate::runtime::platform::Platform;
 use crate::runtime::settings::log;
-use once_cell::sync::Lazy;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{cl_int, cl_platform_id, cl_platform_info, cl_uint};
 use std::ffi::{c_char, c_void};
 
 /// The table. The first use prepares the driver, so every exported symbol goes through it.
-static DISPATCH: Lazy<&cl_icd_dispatch> = Lazy::new(|| {
-    // The library has a standard library of its own, so this is not the host's hook.
-    std::panic::set_hook(Box::new(|panic| log(panic)));
-    let table = Box::leak(Box::new(table::build()));
-    set_dispatch_table(std::ptr::from_mut(table) as usize);
-    table
-});
+fn dispatch() -> &'static cl_icd_dispatch {
+    static TABLE: Lazy<cl_icd_dispatch> = Lazy::new(|| {
+        // The library has a standard library of its own, so this is not the host's hook.
+        std::panic::set_hook(Box::new(|panic| log(panic)));
+        table::build()
+    });
+    set_dispatch_table(std::ptr::from_ref(&*TABLE).expose_provenance());
+    &TABLE
+}
 
 macro_rules! export {
     ($($symbol:ident = $slot:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
@@ -33,7 +35,7 @@ macro_rules! export {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $symbol($($argument: $type),*) -> $result {
             // SAFETY: the caller's promise is passed on.
-            DISPATCH.$slot.map(|call| unsafe { call($($argument),*) }).unwrap_or_default()
+            dispatch().$slot.map(|call| unsafe { call($($argument),*) }).unwrap_or_default()
         }
     )*};
 }

@@ -7,7 +7,7 @@
 use super::device::global_memory_bytes;
 use super::process::Process;
 use crate::exec::{HUGE_PAGE, Mapping};
-use parking_lot::Mutex;
+use crate::locks::Mutex;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::collections::VecDeque;
 

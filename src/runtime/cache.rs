@@ -5,8 +5,8 @@
 //! trouble counts as a miss, and is reported only in the log.
 
 use super::settings::{log, settings};
+use crate::lazy::Lazy;
 use blake3::Hash;
-use once_cell::sync::Lazy;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};

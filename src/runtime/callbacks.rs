@@ -5,8 +5,8 @@
 
 use super::error::{Result, error};
 use crate::exec::spawn_thread;
+use crate::locks::Mutex;
 use once_cell::sync::OnceCell;
-use parking_lot::Mutex;
 use std::cell::Cell;
 use std::sync::mpsc::{Sender, channel};
 use std::time::{Duration, Instant};

@@ -7,7 +7,7 @@ use super::object::{Header, Object, object};
 use super::queue::Queue;
 use super::settings::log;
 use super::svm::SharedMemory;
-use parking_lot::Mutex;
+use crate::locks::Mutex;
 use std::ffi::{CStr, CString};
 use std::sync::{Arc, Weak};
 

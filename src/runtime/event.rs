@@ -14,13 +14,13 @@ use super::object::{Header, object};
 use super::process::Process;
 use super::queue::Queue;
 use crate::exec::{Runner, has_stack_for_kernels};
+use crate::locks::Mutex;
 use opencl_sys::{CL_COMMAND_USER, CL_COMPLETE, CL_RUNNING, CL_SUBMITTED, cl_command_type};
-use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 use std::mem::take;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicU64};
+use std::sync::{Arc, Condvar};
 
 /// `CL_SUBMITTED`, `CL_RUNNING`, `CL_COMPLETE`, or a negative error code. It only ever falls.
 pub type Status = i32;
@@ -68,6 +68,8 @@ struct State {
     /// A user event that commands wait for outlives the application's last reference.
     itself: Option<Arc<Event>>,
     watchers: Vec<Watcher>,
+    /// Spares the system call that wakes nobody.
+    has_sleepers: bool,
 }
 
 #[repr(C)]
@@ -231,7 +233,9 @@ impl Event {
             place.queue.device.pool().help(|| self.is_over(), wanted);
         }
         if !self.is_over() {
-            self.has_ended.wait_while(&mut self.state.lock(), |_| !self.is_over());
+            let mut state = self.state.lock();
+            state.has_sleepers = true;
+            drop(self.has_ended.wait_while(state, |_| !self.is_over()));
         }
     }
 
@@ -271,7 +275,9 @@ impl Event {
             return None;
         }
         self.publish(&mut state, status);
-        self.has_ended.notify_all();
+        if state.has_sleepers {
+            self.has_ended.notify_all();
+        }
         state.itself = None;
         Some(take(&mut state.dependants))
     }

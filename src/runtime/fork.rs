@@ -1,10 +1,10 @@
 //! Keeps the driver usable in a forked child.
 //!
-//! A fork waits for compilations, which hold locks on the compiler's shared tables. The child then
-//! forgets the parent's threads.
+//! A fork waits for compilations, whose libraries set up shared tables under locks. The child then
+//! forgets the parent's threads. The driver's own statics never wait: see `lazy` and `locks`.
 
 use super::process::Process;
-use std::sync::Once;
+use crate::lazy::Lazy;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::time::{Duration, Instant};
@@ -25,11 +25,15 @@ pub fn generation() -> u32 {
 
 /// Must come before there is anything that a fork could disturb.
 pub(super) fn watch() {
-    static WATCH: Once = Once::new();
-    // SAFETY: the handlers only use atomics and sleep, and the library is never unloaded.
-    WATCH.call_once(|| {
-        _ = unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) }
+    static WATCH: Lazy<()> = Lazy::new(|| {
+        // SAFETY: the handlers only use atomics and sleep, and the library is never unloaded. They
+        // do no harm if they are registered twice.
+        unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+        // The first steal sets up a collector that all deques share, and others wait for that.
+        let _no_fork = NoFork::enter();
+        _ = crossbeam_deque::Worker::<()>::new_lifo().stealer().steal();
     });
+    *WATCH
 }
 
 /// Holds off forks while it lives. Guards may nest.

@@ -1,6 +1,6 @@
 //! Facts about the machine. Each is read when it is first asked for, to keep start-up short.
 
-use once_cell::sync::Lazy;
+use crate::lazy::Lazy;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};

@@ -9,7 +9,7 @@ use super::object::{Header, object};
 use super::program::{Attachment, Program};
 use crate::compiler::program as compiler;
 use crate::exec::FloatMode;
-use parking_lot::Mutex;
+use crate::locks::Mutex;
 use smallvec::SmallVec;
 use std::sync::{Arc, Weak};
 

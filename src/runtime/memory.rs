@@ -13,8 +13,8 @@ use super::process::Process;
 use super::queue::{Queue, Request};
 use super::storage::Storage;
 use super::transfer::{Region, Transfer};
+use crate::locks::Mutex;
 use opencl_sys::*;
-use parking_lot::Mutex;
 use std::sync::Arc;
 
 /// Where an object's bytes are.

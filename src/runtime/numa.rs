@@ -6,7 +6,7 @@
 use super::host;
 use super::platform::Platform;
 use crate::exec::{HUGE_PAGE, Mapping, Place};
-use once_cell::sync::Lazy;
+use crate::lazy::Lazy;
 
 pub struct Node {
     number: usize,

@@ -6,7 +6,7 @@
 use super::error::Result;
 use super::storage::Storage;
 use crate::compiler::pipe::{End, NO_RESERVATION};
-use parking_lot::Mutex;
+use crate::locks::Mutex;
 use std::collections::BTreeMap;
 
 pub struct Pipe {

@@ -2,7 +2,7 @@
 
 use super::device::Device;
 use super::object::{Header, object};
-use once_cell::sync::Lazy;
+use crate::lazy::Lazy;
 use std::sync::Arc;
 
 pub const NAME: &str = env!("ICD_PLATFORM");

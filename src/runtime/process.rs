@@ -12,7 +12,7 @@ use super::platform::Platform;
 use super::profile::Profile;
 use super::settings::settings;
 use crate::exec::{Copier, Place, Pool, Worker};
-use parking_lot::Mutex;
+use crate::locks::Mutex;
 use std::collections::HashMap;
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;

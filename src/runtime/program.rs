@@ -16,9 +16,9 @@ use crate::compiler::program::{
     self as compiler, Failure, FailureKind, Files, Intermediate, ProgramKind,
 };
 use crate::exec::FloatMode;
+use crate::locks::Mutex;
 use once_cell::sync::OnceCell;
 use opencl_sys::*;
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::fs::{File, Metadata};
 use std::io::Read;

@@ -2,9 +2,10 @@
 //!
 //! A bad value is named on standard error, and the setting keeps its default.
 
-use once_cell::sync::Lazy;
+use crate::lazy::Lazy;
 use std::ffi::OsString;
 use std::io::Write;
+use std::os::fd::AsFd;
 use std::path::PathBuf;
 
 const MAX_THREADS: usize = 1024;
@@ -221,8 +222,15 @@ pub fn log(message: impl std::fmt::Display) {
 }
 
 pub fn print(message: &str) {
+    print_line(format_args!("sandhill: {message}"));
+}
+
+/// Goes round the lock on `Stderr`, which a fork may have caught taken.
+pub fn print_line(text: std::fmt::Arguments) {
     // A closed standard error must not fail the call.
-    let _ = std::io::stderr().write_all(format!("sandhill: {message}\n").as_bytes());
+    if let Ok(stream) = std::io::stderr().as_fd().try_clone_to_owned() {
+        let _ = std::fs::File::from(stream).write_all(format!("{text}\n").as_bytes());
+    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@
 use super::device::Device;
 use super::error::{Result, ensure};
 use super::storage::Storage;
-use parking_lot::Mutex;
+use crate::locks::Mutex;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;

@@ -14,8 +14,8 @@ fn limit_address_space(bytes: Option<u64>) {
     set_limit(libc::RLIMIT_AS, soft);
 }
 
-/// Runs `body`, which must not panic, in a forked child.
-fn in_child(body: impl FnOnce()) {
+/// Starts `body` in a forked child, and gives what waits for it to succeed.
+fn start_child<F: FnOnce()>(body: F) -> impl FnOnce() + use<F> {
     // SAFETY: the child only uses the driver and then exits.
     let child = unsafe { libc::fork() };
     if child == 0 {
@@ -23,10 +23,32 @@ fn in_child(body: impl FnOnce()) {
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(body));
         std::process::exit(outcome.is_err().into());
     }
-    let mut status = -1;
-    // SAFETY: writes one integer.
-    unsafe { libc::waitpid(child, &mut status, 0) };
-    assert_eq!(status, 0);
+    move || {
+        let mut status = -1;
+        // SAFETY: writes one integer.
+        unsafe { libc::waitpid(child, &mut status, 0) };
+        assert_eq!(status, 0);
+    }
+}
+
+fn in_child(body: impl FnOnce()) {
+    start_child(body)();
+}
+
+#[test]
+fn a_fork_may_meet_the_first_use_of_anything() {
+    let round = || {
+        let (_, start) = (platform(), std::sync::Barrier::new(2));
+        on_threads(2, |thread| {
+            start.wait();
+            let work = || still_works(&session());
+            match thread {
+                0 => [(); 12].map(|()| start_child(work)).into_iter().for_each(|join| join()),
+                _ => work(),
+            }
+        });
+    };
+    isolated(&[&[("SANDHILL_LOG", "1")]], || (0..20).for_each(|_| in_child(round)));
 }
 
 #[test]

@@ -3,6 +3,9 @@
 //! The pool's own source is compiled against `sync`. A task that is stranded shows as a deadlock.
 //! Shuttle tries orders of steps, each step sequentially consistent. `SCHEDULES` sets how many.
 
+#[allow(dead_code)]
+#[path = "../../src/locks.rs"]
+mod locks;
 #[path = "../../src/exec/pool.rs"]
 mod pool;
 #[path = "../../src/exec/runner.rs"]

@@ -27,11 +27,10 @@ mod work_item;
 use super::ir::{Builder, Cast, Module, Scalar, Space, Stored, Symbol, Type, Value};
 use super::program::{ImageAccess, ImageKind};
 use super::target::Features;
-use once_cell::sync::Lazy;
-use parking_lot::RwLock;
+use crate::lazy::Lazy;
 use rustc_hash::FxHashMap;
 use std::fmt::{self, Write};
-use std::sync::Arc;
+use std::sync::{Arc, RwLock};
 use table::{Row, Suffixes};
 
 const FAMILIES: &[&[Row]] = &[
@@ -136,11 +135,15 @@ pub fn takes_pointer(symbol: &str) -> bool {
 /// module refers to is either in it, or found by this function in turn.
 pub fn define(symbol: &Symbol) -> Option<Arc<Module>> {
     static DEFINED: Lazy<RwLock<FxHashMap<Symbol, Arc<Module>>>> = Lazy::new(RwLock::default);
-    if let Some(known) = DEFINED.read().get(symbol) {
-        return Some(known.clone());
+    // It never waits for the lock, which a fork may have caught taken.
+    if let Some(known) = DEFINED.try_read().ok().and_then(|all| all.get(symbol).cloned()) {
+        return Some(known);
     }
     let module = Arc::new(define_for(symbol, Features::host())?);
-    Some(DEFINED.write().entry(symbol.clone()).or_insert(module).clone())
+    if let Ok(mut all) = DEFINED.try_write() {
+        all.insert(symbol.clone(), module.clone());
+    }
+    Some(module)
 }
 
 /// Like `define`, for a CPU with the given features.

@@ -77,7 +77,7 @@ impl Registers {
             Type::BOOL => {
                 let [on, off] = [-1, 0].map(|bits| b.int(wanted.element(), bits));
                 let lane = b.select(mask[0], on, off);
-                smallvec::from_elem(b.splat(lane, self.piece(wanted).lanes), self.count(wanted))
+                SmallVec::from_elem(b.splat(lane, self.piece(wanted).lanes), self.count(wanted))
             }
             ty if ty.scalar == wanted.scalar => mask.into(),
             ty => self.convert(

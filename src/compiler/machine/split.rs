@@ -9,6 +9,7 @@ use crate::compiler::ir::{Stored, Type, Value};
 use crate::compiler::opt::copy::{Rewrite, rewrite};
 use crate::compiler::target::Vectors;
 use Binary::*;
+use smallvec::SmallVec;
 
 pub fn split(function: &Function, vectors: Vectors) -> Function {
     rewrite(function, &Cfg::new(function), &mut Registers(vectors))
@@ -40,7 +41,7 @@ impl Rewrite for Registers {
             return None;
         }
         let is_mask = ty.scalar == Scalar::Bool;
-        let repeated = |value: Value| smallvec::from_elem(value, self.count(ty));
+        let repeated = |value: Value| SmallVec::from_elem(value, self.count(ty));
         Some(match inst.op {
             Op::Const(1) if is_mask => repeated(b.int(piece, -1)),
             Op::Const(_) | Op::Undef => repeated(b.emit(inst.op, piece, &[])),

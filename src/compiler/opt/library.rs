@@ -7,7 +7,7 @@ use crate::compiler::builtins;
 use crate::compiler::ir::{Binary, Cfg, Function, Global, Module, Op, Space, Symbol};
 use crate::compiler::program::Program;
 use crate::compiler::target::Features;
-use parking_lot::Mutex;
+use crate::locks::Mutex;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 

@@ -2,6 +2,7 @@
 
 use crate::compiler::ir::{Args, Block, Cfg, Compare, Edge, Exit, Function, Op, Type};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 pub fn make_reducible(function: &mut Function) -> Cfg {
     loop {
@@ -51,7 +52,7 @@ fn add_dispatcher(function: &mut Function, cfg: &Cfg, entries: &[Block]) {
         let mut exit = std::mem::take(&mut function[block].exit);
         for edge in exit.edges_mut() {
             let Some(index) = entries.iter().position(|&entry| entry == edge.to) else { continue };
-            let mut args = smallvec::from_elem(function.constant(Type::I32, index as u64), 1);
+            let mut args = SmallVec::from_elem(function.constant(Type::I32, index as u64), 1);
             for (other, params) in forwarded.iter().enumerate() {
                 match other == index {
                     true => args.extend(&edge.args),

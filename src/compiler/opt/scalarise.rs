@@ -2,6 +2,7 @@
 
 use super::copy::{Rewrite, copy_into};
 use crate::compiler::ir::{Args, Builder, Cfg, Function, Op, Type, Value};
+use smallvec::SmallVec;
 
 struct Components;
 
@@ -38,7 +39,7 @@ impl Rewrite for Components {
             b.offset(args[0][0], lane as i64 * i64::from(place.access.bytes(place.ty.element())))
         };
         Some(match op {
-            Op::Splat => smallvec::from_elem(args[0][0], ty.lanes.into()),
+            Op::Splat => SmallVec::from_elem(args[0][0], ty.lanes.into()),
             Op::Build => args.iter().map(|pieces| pieces[0]).collect(),
             Op::Extract(lane) => [args[0][usize::from(lane)]].into(),
             Op::Insert(at) => lanes

@@ -11,7 +11,7 @@ use crate::compiler::group::{LaneRivals, Lanes};
 use crate::compiler::image::CODE_SHIFT;
 use crate::compiler::opt::index::SMALL_OBJECT_BYTES;
 use crate::exec::Worker;
-use parking_lot::Mutex;
+use crate::locks::Mutex;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;

@@ -8,8 +8,9 @@ use crate::compiler::ir::interpret::{Environment, Lanes, Routine, Stop, WorkItem
 use crate::compiler::ir::{Function, Query, Service, SlotData, Space, Symbol};
 use crate::compiler::program::ParamKind;
 use crate::exec::{Mapping, Worker};
-use parking_lot::Mutex;
+use crate::locks::Mutex;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::ops::Range;
 use std::ptr::{copy_nonoverlapping, with_exposed_provenance, with_exposed_provenance_mut};
 use std::sync::Arc;
@@ -169,11 +170,11 @@ impl Group<'_> {
                         })
                         .collect()
                 }
-                ParamKind::Aggregate { .. } => smallvec::from_elem(address, 1),
+                ParamKind::Aggregate { .. } => SmallVec::from_elem(address, 1),
                 ParamKind::Pointer(Space::Local) => {
-                    smallvec::from_elem(local_arrays + frame.get(offset), 1)
+                    SmallVec::from_elem(local_arrays + frame.get(offset), 1)
                 }
-                _ => smallvec::from_elem(frame.get(offset), 1),
+                _ => SmallVec::from_elem(frame.get(offset), 1),
             }
         };
         params.map(read).collect()

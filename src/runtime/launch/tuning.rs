@@ -15,8 +15,8 @@ use crate::compiler::group::frame::Field;
 use crate::compiler::group::spec::{Known, Plan, Rows, Spec, Style};
 use crate::compiler::program::ParamKind;
 use crate::exec::{FloatMode, spawn_thread};
+use crate::locks::Mutex;
 use crate::runtime::settings::{log, settings};
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
@@ -283,12 +283,12 @@ impl Tuner {
         let mut state = self.state.lock();
         let constants = state.constants.clone().unwrap_or_default();
         let Some(plan) = state.next_plan() else { return self.is_searching.store(false, Relaxed) };
-        let compiled =
-            parking_lot::MutexGuard::unlocked(&mut state, || compile(family, &constants, plan));
-        let variant = match compiled {
+        drop(state);
+        let variant = match compile(family, &constants, plan) {
             Ok(variant) => variant,
             Err(LaunchError(cause)) => return log(format_args!("tuning has stopped: {cause}")),
         };
+        let mut state = self.state.lock();
         state.compile_nanos += variant.form.report.compile_time.as_nanos() as u64;
         match &state.champion {
             _ if state.constants.as_ref() != Some(&constants) => self.schedule(&state, 1),

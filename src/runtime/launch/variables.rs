@@ -8,7 +8,7 @@ use crate::compiler::group::spec::SLACK;
 use crate::compiler::ir::{Global, Symbol};
 use crate::compiler::opt::library::Library;
 use crate::exec::Mapping;
-use parking_lot::Mutex;
+use crate::locks::Mutex;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut;

@@ -10,9 +10,8 @@ use crate::compiler::ir::{Function, Op, Service, Symbol};
 use crate::compiler::machine::{self, Addresses};
 use crate::exec::Worker;
 use crate::runtime::profile::{self, Activity, Kind, perf};
-use crate::runtime::settings::settings;
+use crate::runtime::settings::{print_line, settings};
 use serde::{Deserialize, Serialize};
-use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -117,7 +116,7 @@ impl Variant {
         let report = Report { decisions: coalesced.decisions, compile_time: began.elapsed() };
         if settings().dump {
             let (name, size) = (&source.kernel.name, code.used());
-            dump_text(format_args!("; {name}: {size:#x?}, {plan:?}, {report:?}, {spec:?}"));
+            print_line(format_args!("; {name}: {size:#x?}, {plan:?}, {report:?}, {spec:?}"));
         }
         let form = Form {
             report,
@@ -171,11 +170,6 @@ impl Variant {
 
 fn dump(function: &Function) {
     if settings().dump {
-        dump_text(format_args!("{function}"));
+        print_line(format_args!("{function}"));
     }
-}
-
-fn dump_text(text: std::fmt::Arguments) {
-    // A closed standard error must not fail the launch.
-    let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
 }

@@ -9,10 +9,11 @@ mod timeline;
 use super::host::now;
 use super::process::Process;
 use super::settings::{print, settings};
-use parking_lot::Mutex;
+use crate::locks::Mutex;
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::sync::Once;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use timeline::Timeline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,9 +93,11 @@ pub fn span<'a>(activity: impl FnOnce() -> Activity<'a>) -> Option<Span> {
 impl Span {
     #[cold]
     fn begin(Activity { kind, name, is_first }: Activity) -> Self {
-        static REPORT_AT_EXIT: Once = Once::new();
-        // SAFETY: the library is never unloaded, so the function is still there at exit.
-        REPORT_AT_EXIT.call_once(|| _ = unsafe { libc::atexit(report) });
+        static REPORTS_AT_EXIT: AtomicBool = AtomicBool::new(false);
+        if !REPORTS_AT_EXIT.swap(true, Relaxed) {
+            // SAFETY: the library is never unloaded, so the function is still there at exit.
+            unsafe { libc::atexit(report) };
+        }
         let (profile, key) = (&Process::current().profile, (kind, name.to_owned()));
         let mut records = profile.0.lock();
         let total = records.totals.entry(key.clone()).or_default();

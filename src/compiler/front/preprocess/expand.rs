@@ -176,7 +176,7 @@ impl Preprocessor<'_, '_> {
         self.spend(used.body.len() + 1, pos)?;
         let mut out: Vec<Token> = Vec::with_capacity(used.body.len() + arguments.tokens.len());
         let mut expanded: SmallVec<Option<Vec<Token>>, 4> =
-            smallvec::from_elem(None, arguments.ends.len());
+            SmallVec::from_elem(None, arguments.ends.len());
         let rest = used.is_variadic.then(|| arguments.ends.len() - 1);
         // The piece before ends in `##`, and whether it or those pasted to it gave any token.
         let (mut pasting, mut has_left) = (false, false);

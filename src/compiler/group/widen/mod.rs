@@ -29,6 +29,7 @@ use crate::compiler::opt::cost;
 use crate::compiler::target::Vectors;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
 /// A pure block this cheap runs even for no lanes, rather than test whether it has any.
@@ -112,7 +113,7 @@ impl Widening<'_> {
         };
         widener.bind_params(args);
         let full = widener.full_mask();
-        widener.go_on(Arrivals::from([(0, smallvec::from_elem(full, layout.parts()))]));
+        widener.go_on(Arrivals::from([(0, SmallVec::from_elem(full, layout.parts()))]));
         (0..cfg.order.len()).for_each(|position| widener.block(position));
         if widener.b.enter(widener.labels[cfg.order.len()]).is_none() {
             let nowhere = b.add_block(&[]);
@@ -176,7 +177,7 @@ impl Widener<'_> {
         let (masks, params) = own.split_at(self.layout.parts());
         let same = self.shapes.flow.same_lanes(self.from, self.cfg, position);
         let masks = match same {
-            _ if step.waiting.is_empty() => smallvec::from_elem(self.full_mask(), masks.len()),
+            _ if step.waiting.is_empty() => SmallVec::from_elem(self.full_mask(), masks.len()),
             Some(earlier) => self.masks[earlier].clone(),
             None => masks.into(),
         };

@@ -319,7 +319,7 @@ impl Selector<'_> {
         let mut sources = if ty.is_vector() {
             [self.source(x)].into()
         } else {
-            smallvec::from_elem(self.read(x), 2)
+            SmallVec::from_elem(self.read(x), 2)
         };
         sources.extend(mode.map(byte));
         (floating(forms, ty), sources)

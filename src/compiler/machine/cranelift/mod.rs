@@ -5,13 +5,13 @@ mod vector;
 
 use super::Compiled;
 use crate::compiler::ir::{Function, Symbol};
+use crate::lazy::Lazy;
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::{AbiParam, Signature, types};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITMemoryProvider, JITModule};
 use cranelift_module::{FuncId, Linkage, Module};
-use once_cell::sync::OnceCell;
 use rustc_hash::FxHashMap;
 
 /// Far more than any instruction becomes. Only address space is set aside by it.
@@ -19,39 +19,40 @@ const BYTES_PER_INSTRUCTION: usize = 512;
 const CODE_ALIGNMENT: u64 = 64;
 
 fn isa(optimise: bool) -> Result<OwnedTargetIsa, String> {
-    static ISAS: [OnceCell<OwnedTargetIsa>; 2] = [const { OnceCell::new() }; 2];
-    let make = || {
-        let mut flags = settings::builder();
-        let choices = [
-            ("opt_level", if optimise { "speed" } else { "none" }),
-            ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
-            ("enable_probestack", "true"),
-            ("probestack_strategy", "inline"),
-            // It would merge volatile accesses, and ours has done the rest.
-            ("enable_alias_analysis", "false"),
-            ("unwind_info", "false"),
-            ("is_pic", "false"),
-            ("use_colocated_libcalls", "false"),
-        ];
-        for (name, value) in choices {
-            flags.set(name, value).map_err(|error| error.to_string())?;
-        }
-        cranelift_native::builder()?
-            .finish(settings::Flags::new(flags))
-            .map_err(|error| error.to_string())
-    };
-    ISAS[usize::from(optimise)].get_or_try_init(make).cloned()
+    static ISAS: [Lazy<Result<OwnedTargetIsa, String>>; 2] =
+        [Lazy::new(|| new_isa(false)), Lazy::new(|| new_isa(true))];
+    (*ISAS[usize::from(optimise)]).clone()
+}
+
+fn new_isa(optimise: bool) -> Result<OwnedTargetIsa, String> {
+    let mut flags = settings::builder();
+    let choices = [
+        ("opt_level", if optimise { "speed" } else { "none" }),
+        ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+        // It would merge volatile accesses, and ours has done the rest.
+        ("enable_alias_analysis", "false"),
+        ("unwind_info", "false"),
+        ("is_pic", "false"),
+        ("use_colocated_libcalls", "false"),
+    ];
+    for (name, value) in choices {
+        flags.set(name, value).map_err(|error| error.to_string())?;
+    }
+    cranelift_native::builder()?
+        .finish(settings::Flags::new(flags))
+        .map_err(|error| error.to_string())
 }
 
 /// Describes the instructions that may be used on this CPU.
 pub fn target() -> Result<&'static str, String> {
-    static TARGET: OnceCell<String> = OnceCell::new();
-    let describe = || {
+    static TARGET: Lazy<Result<String, String>> = Lazy::new(|| {
         let isa = isa(false)?;
         let flags = isa.isa_flags().into_iter();
         Ok(flags.fold(isa.triple().to_string(), |text, flag| format!("{text} {flag}")))
-    };
-    TARGET.get_or_try_init(describe).map(String::as_str)
+    });
+    TARGET.as_deref().map_err(String::clone)
 }
 
 fn signature(module: &JITModule, params: usize, has_result: bool) -> Signature {
