@@ -4,14 +4,15 @@
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use std::ffi::{CStr, CString};
-use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 const LOADER: &CStr = c"libOpenCL.so.1";
 
 /// Makes a call by its C name: `cl!(clFinish(queue))`.
 macro_rules! cl {
     ($name:ident($($argument:expr),* $(,)?)) => {{
-        static ADDRESS: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+        static ADDRESS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
         let function = $crate::common::loader::find(&ADDRESS, stringify!($name), |table| table.$name);
         // SAFETY: the caller answers for the arguments.
         unsafe { function($($argument),*) }
@@ -71,11 +72,12 @@ macro_rules! query_text {
 
 /// The loader's function `name`, with the type that the dispatch table has for it.
 pub fn find<F: Copy>(
-    address: &OnceLock<usize>,
+    known: &AtomicUsize,
     name: &str,
     _slot: fn(&cl_icd_dispatch) -> Option<F>,
 ) -> F {
-    let address = address.get_or_init(|| {
+    // A forked child would wait for ever on a `OnceLock` that another thread was filling.
+    if known.load(Relaxed) == 0 {
         let symbol = CString::new(name).unwrap();
         // SAFETY: both names are terminated strings.
         let address = unsafe {
@@ -84,10 +86,10 @@ pub fn find<F: Copy>(
             libc::dlsym(loader, symbol.as_ptr())
         };
         assert!(!address.is_null(), "the loader lacks {name}");
-        address as usize
-    });
+        known.store(address as usize, Relaxed);
+    }
     // SAFETY: `F` is the type of the function of this name.
-    unsafe { std::mem::transmute_copy(address) }
+    unsafe { std::mem::transmute_copy(&known.load(Relaxed)) }
 }
 
 /// The first platform's function whose type, an `Option`, is `F` and is called `type_name`.
