@@ -33,3 +33,5 @@ impl Features {
         *HOST
     }
 }
+
+pub const CACHE_LINE: u64 = crate::arch::LINE as u64;

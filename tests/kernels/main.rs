@@ -4,5 +4,6 @@
 mod compare;
 mod folding;
 mod generate;
+mod iterations;
 mod random;
 mod written;

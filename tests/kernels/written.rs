@@ -313,3 +313,42 @@ fn components_that_are_written_out_keep_their_own_operands() {
         sum((0..4).zip([1, 0, 2, 3]).map(|pair| lane(pair).wrapping_mul(pair.0 + 1)))
     });
 }
+
+#[test]
+fn narrow_loads_under_a_mask_keep_to_mapped_pages() {
+    let byte = |at: u32| u32::from(input(at / 4).to_le_bytes()[at as usize % 4]);
+    let body = "global const uchar *bytes = (global const uchar *)in; uint s = 0;
+        if (i >= 3) s += bytes[i - 3];
+        if (i % 5 < 2 && i < 61) s += bytes[16384 - 61 + i];
+        if (i < 45) s += in[4096 - 90 + 2 * i + 1];
+        out[i] = s;";
+    check(body, 128, 64, |i| {
+        let first = if i >= 3 { byte(i - 3) } else { 0 };
+        let last = if i % 5 < 2 && i < 61 { byte(16384 - 61 + i) } else { 0 };
+        first + last + if i < 45 { input(4096 - 90 + 2 * i + 1) } else { 0 }
+    });
+}
+
+#[test]
+fn products_of_short_and_of_long_lanes_and_their_bit_counts_are_exact() {
+    let body = "uint w = in[i] * 257; short a = w, c = w >> 16; uchar u = w >> 8;
+        ulong x = upsample(w, ~w * 3), y = x * x + 1;
+        ulong wide = mul_hi(x, y) ^ mul_hi((long)x, (long)y) ^ y / 1000003 ^ mul_hi(x, (ulong)w);
+        out[i] = (uint)(a * c) + (uint)(u * a) + (uint)(c * -7) + (uint)(a * (short)-n)
+            + (uint)(wide >> 32) + (uint)wide + popcount(w) + (popcount(y) << 8) + (ctz(y << u) << 16);";
+    check(body, 256, 64, |i| {
+        let w = input(i).wrapping_mul(257);
+        let (a, c, u) =
+            (i32::from(w as i16), i32::from((w >> 16) as i16), i32::from((w >> 8) as u8));
+        let x = u64::from(w) << 32 | u64::from((!w).wrapping_mul(3));
+        let y = x.wrapping_mul(x).wrapping_add(1);
+        let high = |a: u64, b: u64| ((u128::from(a) * u128::from(b)) >> 64) as u64;
+        let signed = ((i128::from(x as i64) * i128::from(y as i64)) >> 64) as u64;
+        let wide = high(x, y) ^ signed ^ (y / 1_000_003) ^ high(x, w.into());
+        let products = [a * c, u * a, c * -7, a * -256].map(i32::cast_unsigned);
+        let zeros = y.wrapping_shl(u as u32).trailing_zeros();
+        let rest =
+            [(wide >> 32) as u32, wide as u32, w.count_ones(), y.count_ones() << 8, zeros << 16];
+        sum(products.into_iter().chain(rest))
+    });
+}

@@ -16,6 +16,8 @@ const CLEAR_GAIN: u64 = 4;
 /// The float operations that a core can have under way at once.
 const IN_FLIGHT: u32 = 8;
 const MOST_VECTORS: u32 = 8;
+/// More would not fit the general registers.
+const MOST_SCALARS: u32 = 4;
 /// Interleaving stops short of making a region larger than this, unless the plan asks for more.
 const LARGEST_INTERLEAVED: u32 = 8000;
 
@@ -90,12 +92,31 @@ impl Choice<'_> {
             Style::Across | Style::Within => false,
         };
         if declines {
-            return (Layout::SINGLE, false);
+            let overlaps = self.plan.thorough && self.chases_loads(&shapes);
+            return (if overlaps { self.several_scalars() } else { Layout::SINGLE }, false);
         }
         if self.plan.thorough && self.vectors != Vectors::Unused && !self.waits_for_others() {
             layout = self.interleaved(layout, &shapes);
         }
         (layout, is_doubtful)
+    }
+
+    /// Work-items never part ways, and wait for loads whose addresses come from other loads.
+    fn chases_loads(&self, shapes: &Shapes) -> bool {
+        let is_chased = |(value, _)| {
+            let place = self.function.place(value).filter(|_| !self.function[value].ty.is_void());
+            place.is_some_and(|at| {
+                shapes[at.pointer].stride.is_none() && !shapes[at.pointer].is_patterned
+            })
+        };
+        !shapes.flow.has_divergence() && self.weighted().any(is_chased)
+    }
+
+    fn several_scalars(&self) -> Layout {
+        let shapes =
+            Shapes::new(self.function, self.cfg, Layout { across: 2, ..Layout::SINGLE }.together());
+        Choice { most_items: self.most_items.min(MOST_SCALARS), ..*self }
+            .interleaved(Layout::SINGLE, &shapes)
     }
 
     /// Each vector must be one sub-group.

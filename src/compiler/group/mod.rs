@@ -300,7 +300,8 @@ impl<'a> Coalescer<'a> {
             self.optimiser().run(item);
         }
         self.narrow(item);
-        if row_walks::unroll_row_walks(item) {
+        // A work-item on its own does better to vectorise its walk.
+        if self.plan.style != Style::Wary && row_walks::unroll_row_walks(item) {
             self.narrow(item);
         }
         let has_far_strides = interchange::interchange(item, self.plan.interchange);

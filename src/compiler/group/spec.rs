@@ -23,10 +23,10 @@ pub struct Spec {
 
 /// The arena, the frame and the program's variables always have this much after them.
 pub const SLACK: usize = 64;
+pub const SMALLEST_PAGE: usize = 4096;
 
 /// Whether the page in which something ends has room for the slack.
 pub fn has_slack(end: usize) -> bool {
-    const SMALLEST_PAGE: usize = 4096;
     end.next_multiple_of(SMALLEST_PAGE) - end >= SLACK
 }
 

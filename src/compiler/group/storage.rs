@@ -7,10 +7,10 @@ use crate::compiler::ir::{Service, Symbol, Value};
 use crate::compiler::opt::alias::Objects;
 use crate::compiler::opt::copy::{Replace, rewrite};
 use crate::compiler::opt::library::Library;
+use crate::compiler::target::CACHE_LINE;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-const CACHE_LINE: u64 = 64;
 /// Unused bytes at each end of the arena. Idle lanes may touch them, and so need no mask.
 pub const MARGIN: u64 = 64 << 10;
 

@@ -16,6 +16,7 @@ use crate::compiler::ir::{
 };
 use crate::compiler::opt::copy::copy_unchanged;
 use crate::compiler::opt::{self, Optimiser};
+use crate::compiler::target::Vectors;
 use std::cell::RefCell;
 
 pub struct Tiler<'a> {
@@ -106,6 +107,8 @@ impl Tiler<'_> {
         args: &[Value],
     ) {
         if layout == Layout::SINGLE {
+            let vectorised = self.with_vector_loops(function);
+            let function = vectorised.as_ref().unwrap_or(function);
             copy_unchanged(b, function, &Cfg::new(function), args);
             return;
         }
@@ -117,6 +120,17 @@ impl Tiler<'_> {
         let widening =
             Widening { function: &function, cfg: &cfg, objects: &objects, layout, habits };
         widening.emit(b, args, &mut self.scratch);
+    }
+
+    fn with_vector_loops(&self, function: &Function) -> Option<Function> {
+        let vectors = self.habits.vectors;
+        let cfg = (self.plan.thorough && vectors != Vectors::Unused).then(|| Cfg::new(function))?;
+        let objects = self.optimiser.objects(function, &cfg);
+        let mut vectorised = opt::vectorise_loops(function, &cfg, &objects, vectors.lanes())?;
+        opt::check("vectorising loops", &vectorised);
+        opt::simplify(&mut vectorised);
+        opt::loops::rotate(&mut vectorised);
+        Some(vectorised)
     }
 }
 

@@ -117,6 +117,7 @@ impl Facts {
             Op::Cast(Cast::SExt | Cast::ZExt | Cast::IndexExt) => {
                 arg(0).refit(scalar).masked(scalar, Scalar::I32.signed(arg(0).ones) as u64)
             }
+            Op::SumBytes => up_to(0xff * i128::from(scalar.bytes())),
             Op::Cast(Cast::FloatToHalf) => up_to(0xffff),
             Op::Select => arg(1).either(arg(2)),
             Op::Splat | Op::Extract(_) | Op::Permute => arg(0),

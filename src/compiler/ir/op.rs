@@ -52,6 +52,10 @@ pub enum Op {
     MulHalves {
         signed: bool,
     },
+    /// In machine form for AVX2 only: each `I32` lane's two products of signed 16-bit halves, summed.
+    MulShorts,
+    /// In machine form for AVX2 only: the sum of each lane's bytes.
+    SumBytes,
 
     /// `(pointer, I64 byte offset)`. The result points into the same object.
     PtrAdd,

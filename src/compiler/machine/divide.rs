@@ -98,7 +98,6 @@ fn through_doubles(b: &mut Builder, x: Value, divisor: Value, signed: bool) -> V
     let is_natural = b.function[x].facts.is_natural();
     let [x, divisor] = [x, divisor].map(|value| match signed {
         true => b.cast(Cast::SignedToFloat, value, Scalar::F64),
-        false if !b.ty(value).is_vector() => b.cast(Cast::UnsignedToFloat, value, Scalar::F64),
         false => super::expand::unsigned_to_float(b, value, Scalar::F64),
     });
     let quotient = if b.ty(divisor).is_vector() {
@@ -150,12 +149,7 @@ fn by_unsigned_constant(b: &mut Builder, x: Value, divisor: u64, bits: u32) -> V
     }
     let mut high = |factor: i64| {
         let factor = b.int(b.ty(x), factor);
-        match b.ty(x) {
-            ty if ty.is_vector() && width == 64 => {
-                lane_by_lane(b, &[x, factor], |b, lanes| b.binary(MulHiU, lanes[0], lanes[1]))
-            }
-            ty => b.emit(Op::Binary(MulHiU), ty, &[x, factor]),
-        }
+        b.binary(MulHiU, x, factor)
     };
     let scaled = if bits < width {
         high(reciprocal(width - 1 + log))

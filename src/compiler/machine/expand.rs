@@ -29,10 +29,9 @@ fn needs_expanding(
         }
         Op::Cast(Cast::HalfToFloat | Cast::FloatToHalf) => vectors != Vectors::Avx2,
         _ if !ty.is_vector() => false,
-        Op::Unary(Unary::Clz | Unary::Ctz | Unary::Popcount) => true,
-        Op::Binary(MulHiS | MulHiU) | Op::Cast(Cast::SignedToFloat | Cast::FloatToSigned) => {
-            has_wide_integer()
-        }
+        Op::Unary(Unary::Clz | Unary::Ctz) => true,
+        Op::Unary(Unary::Popcount) => vectors != Vectors::Avx2,
+        Op::Cast(Cast::SignedToFloat | Cast::FloatToSigned) => has_wide_integer(),
         Op::Binary(Rotl) => function.bits(args[1]).is_none(),
         Op::Binary(Shl | ShrS | ShrU) => {
             vectors != Vectors::Avx2 && !matches!(function[args[1]].op, Op::Const(_) | Op::Splat)
@@ -94,7 +93,7 @@ fn arithmetic(b: &mut Builder, op: Op, ty: Type, args: &[Value], vectors: Vector
                 .map(|(op, count)| arithmetic(b, Op::Binary(op), ty, &[x, count], vectors));
             b.binary(Or, up, down)
         }
-        Op::Unary(op) => count_bits(b, op, x),
+        Op::Unary(op) => count_bits(b, op, x, vectors),
         Op::Cast(Cast::UnsignedToFloat) => unsigned_to_float(b, x, ty.scalar),
         Op::Cast(Cast::HalfToFloat) => half_to_float(b, x),
         Op::Cast(Cast::FloatToHalf) => float_to_half(b, x),
@@ -169,7 +168,7 @@ fn atomic(b: &mut Builder, op: Atomic, space: Space, args: &[Value]) -> Value {
     b.repeat(&[first], attempt)[0]
 }
 
-fn count_bits(b: &mut Builder, op: Unary, x: Value) -> Value {
+fn count_bits(b: &mut Builder, op: Unary, x: Value, vectors: Vectors) -> Value {
     let width = i64::from(b.ty(x).scalar.bits());
     let doubling = |from: i64| {
         std::iter::successors(Some(from), |count| Some(2 * count))
@@ -203,6 +202,9 @@ fn count_bits(b: &mut Builder, op: Unary, x: Value) -> Value {
         }
         _ => x,
     };
+    if vectors == Vectors::Avx2 {
+        return b.unary(Unary::Popcount, x);
+    }
     for (count, mask) in [(1, 0x5555_5555_5555_5555), (2, 0x3333_3333_3333_3333)] {
         let shifted = b.binary_with(ShrU, x, count);
         let [low, high] = [x, shifted].map(|side| b.binary_with(And, side, mask));
@@ -221,6 +223,7 @@ pub fn unsigned_to_float(b: &mut Builder, x: Value, to: Scalar) -> Value {
         Scalar::I64 if ty.is_vector() => {
             lane_by_lane(b, &[x], |b, lane| unsigned_to_float(b, lane[0], to))
         }
+        Scalar::I32 if !ty.is_vector() => b.cast(Cast::UnsignedToFloat, x, to),
         _ if b.function[x].facts.is_natural() => to_float(b, x),
         Scalar::I64 => {
             // Halving keeps the lowest bit, so that the one rounding still sees it.

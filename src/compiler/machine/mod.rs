@@ -10,6 +10,7 @@ mod calls;
 mod cranelift;
 mod divide;
 mod expand;
+mod multiply;
 mod pieces;
 mod reassociate;
 mod schedule;

@@ -1,11 +1,12 @@
 //! Splits vectors into registers, and turns `Bool` vectors into masks. A mask keeps the lane width
 //! of the comparison that made it until something needs the other.
 
+use super::multiply;
 use super::pieces::{Registers, recast};
 use crate::compiler::ir::{
     Access, Args, Binary, Builder, Cast, Cfg, Compare, Function, Op, Scalar,
 };
-use crate::compiler::ir::{Stored, Type, Value};
+use crate::compiler::ir::{Stored, Type, Unary, Value};
 use crate::compiler::opt::copy::{Rewrite, rewrite};
 use crate::compiler::target::Vectors;
 use Binary::*;
@@ -253,8 +254,11 @@ impl Registers {
                     [(Shl, count), (ShrU, -count)].map(|(op, count)| b.binary_with(op, x, count));
                 b.emit_unfolded(Op::Binary(Or), ty, &halves)
             }
-            Op::Binary(op @ (MulHiS | MulHiU)) => multiply_high(b, x, args[1], op == MulHiS),
-            Op::Binary(Mul) if is_wide && self.0 == Vectors::Avx2 => multiply_wide(b, x, args[1]),
+            Op::Binary(op @ (MulHiS | MulHiU)) => multiply::high(b, x, args[1], op == MulHiS),
+            Op::Binary(Mul) if self.0 == Vectors::Avx2 => {
+                multiply::low(b, x, args[1]).unwrap_or_else(|| b.binary(Mul, x, args[1]))
+            }
+            Op::Unary(Unary::Popcount) => count_ones(b, x),
             Op::Binary(op) => b.binary(op, x, args[1]),
             _ => b.emit(op, piece, args),
         }
@@ -344,39 +348,21 @@ fn blend(b: &mut Builder, mask: Value, yes: Value, no: Value) -> Value {
     b.cast(Cast::Bits, masked, ty.scalar)
 }
 
-fn multiply_high(b: &mut Builder, x: Value, y: Value, signed: bool) -> Value {
+/// Looks up each half of each byte in a table. For AVX2.
+fn count_ones(b: &mut Builder, x: Value) -> Value {
     let ty = b.ty(x);
-    let pairs = Type::new(Scalar::I64, ty.lanes / 2);
-    let [even, odd] = [0, 32].map(|shift| {
-        let factors = [x, y].map(|side| match b.function.bits(side) {
-            Some(bits) => b.constant(pairs, bits),
-            None => {
-                let paired = recast(b, side, pairs);
-                b.binary_with(ShrU, paired, shift)
-            }
-        });
-        let product = b.emit(Op::MulHalves { signed }, pairs, &factors);
-        let placed = b.binary_with(ShrU, product, 32 - shift);
-        recast(b, placed, ty)
+    let size = ty.scalar.bytes();
+    let entries = |lane: u32| {
+        let counts = (lane * size..(lane + 1) * size).map(|at| u64::from((at % 16).count_ones()));
+        b.constant(ty.element(), counts.rev().fold(0, |bits, count| bits << 8 | count))
+    };
+    let table: Args = (0..ty.lanes.into()).map(entries).collect();
+    let table = b.build(&table);
+    let [low, high] = [0, 4].map(|shift| {
+        let shifted = b.binary_with(ShrU, x, shift);
+        let picks = b.binary_with(And, shifted, 0x0f0f_0f0f_0f0f_0f0f);
+        b.emit(Op::PickBytes, ty, &[table, picks])
     });
-    b.shuffle(even, odd, &(0..ty.lanes).map(|lane| lane + lane % 2 * ty.lanes).collect::<Vec<_>>())
-}
-
-fn multiply_wide(b: &mut Builder, x: Value, y: Value) -> Value {
-    let ty = b.ty(x);
-    let is_extended = |side: Value| b.function[side].facts.fits_in_32_bits();
-    if is_extended(x) && is_extended(y) {
-        return b.emit(Op::MulHalves { signed: true }, ty, &[x, y]);
-    }
-    let mut crossed = b.int(ty, 0);
-    for (low, other) in [(x, y), (y, x)] {
-        let high = b.binary_with(ShrU, other, 32);
-        if b.function.bits(high) != Some(0) {
-            let product = b.emit(Op::MulHalves { signed: false }, ty, &[low, high]);
-            crossed = b.binary(Add, crossed, product);
-        }
-    }
-    let (low, high) =
-        (b.emit(Op::MulHalves { signed: false }, ty, &[x, y]), b.binary_with(Shl, crossed, 32));
-    b.binary(Add, low, high)
+    let bytes = b.binary(Add, low, high);
+    b.emit(Op::SumBytes, ty, &[bytes])
 }

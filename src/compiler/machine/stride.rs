@@ -4,12 +4,12 @@
 use crate::compiler::ir::{Binary, Block, Cast, Cfg, Function, Loop, Op, Space, Type, Value};
 use crate::compiler::opt::walk::{Term, Walk, Walks};
 use crate::compiler::opt::{self, ssa};
+use crate::compiler::target::CACHE_LINE;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const LARGEST_REPEATED_BODY: u32 = 80;
 
 const ITERATIONS_AHEAD: i64 = 8;
-const CACHE_LINE: i64 = 64;
 
 pub fn tighten_loops(function: &mut Function) {
     opt::simplify(function);
@@ -84,7 +84,8 @@ impl Reducer<'_> {
                 && !self.function[access.value].ty.is_void();
             if is_far
                 && is_stream
-                && fetched.insert((access.pointer, access.displacement.div_euclid(CACHE_LINE)))
+                && fetched
+                    .insert((access.pointer, access.displacement.div_euclid(CACHE_LINE as i64)))
             {
                 let ahead = self.scaled(pace, ITERATIONS_AHEAD);
                 made.push(self.make(Op::PtrAdd, &[made[1], ahead]));

@@ -11,6 +11,8 @@ use smallvec::SmallVec;
 pub const SMALL_OBJECT_BYTES: u64 = 1 << 30;
 const LARGEST_DISPLACEMENT: u64 = 1 << 26;
 const MOST_TERMS: usize = 8;
+const MOST_LOADED_TERMS: usize = 3;
+const DEEPEST_TERM: u32 = 8;
 
 /// A sum of multiples of values, with wrapping arithmetic.
 #[derive(Default)]
@@ -22,7 +24,7 @@ pub struct Sum {
 impl Sum {
     /// Adds `factor * value`, looking through arithmetic of the value's own width.
     pub fn add(&mut self, function: &Function, value: Value, factor: i64) {
-        self.add_within(function, value, factor, 8);
+        self.add_within(function, value, factor, DEEPEST_TERM);
     }
 
     fn add_within(&mut self, function: &Function, value: Value, factor: i64, depth: u32) {
@@ -79,20 +81,31 @@ impl Sum {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+struct Source {
+    /// Of the loop in which the value is made.
+    depth: u32,
+    is_loaded: bool,
+}
+
 /// `is_small` says whether a pointer is known to point into a small object.
 pub fn narrow_indices(
     function: &Function,
     cfg: &Cfg,
     is_small: impl Fn(Value) -> bool,
 ) -> Function {
-    let mut depths = SecondaryMap::<Value, u32>::new();
+    let mut sources = SecondaryMap::<Value, Source>::new();
     let mut seen = 0;
     let source_homes = super::ssa::homes(function, cfg);
     let change = |b: &mut Builder, value: Value, args: &[Value]| {
         // Whatever was made since the last instruction belongs to about the same loop as this one.
         let depth = source_homes[value].map_or(0, |home| cfg.depth(home));
         if source_homes[value].is_some() {
-            b.function.values.keys().skip(seen).for_each(|made| depths[made] = depth);
+            for (made, inst) in b.function.values.iter().skip(seen) {
+                let is_loaded = matches!(inst.op, Op::Load(_))
+                    || inst.args.iter().any(|&arg| sources[arg].is_loaded);
+                sources[made] = Source { depth, is_loaded };
+            }
             seen = b.function.values.len();
         }
         let place = function.place(value).map(|place| place.pointer);
@@ -100,13 +113,13 @@ pub fn narrow_indices(
         let pointer = place.or(is_atomic.then(|| function[value].args[0]));
         pointer.filter(|&pointer| is_small(pointer))?;
         let mut args: SmallVec<Value, 3> = args.into();
-        args[0] = normalise(b, args[0], &depths);
+        args[0] = normalise(b, args[0], &sources);
         Some(b.emit(function[value].op, function[value].ty, &args))
     };
     rewrite(function, cfg, &mut Replace(change))
 }
 
-fn normalise(b: &mut Builder, pointer: Value, depths: &SecondaryMap<Value, u32>) -> Value {
+fn normalise(b: &mut Builder, pointer: Value, sources: &SecondaryMap<Value, Source>) -> Value {
     let (mut base, mut bytes) = (pointer, Sum::default());
     while let Some([inner, offset]) = b.function.operands(base, Op::PtrAdd) {
         bytes.add(&b.function, offset, 1);
@@ -115,13 +128,17 @@ fn normalise(b: &mut Builder, pointer: Value, depths: &SecondaryMap<Value, u32>)
     if bytes.terms.is_empty() {
         return pointer;
     }
+    // Each step down a tree or through a table would sum all the steps before it again.
+    let is_chain = |sum: &Sum| {
+        sum.terms.iter().filter(|term| sources[term.0].is_loaded).count() > MOST_LOADED_TERMS
+    };
     // An extended sum that cannot have wrapped is the sum of its extended terms.
     for (value, factor) in std::mem::take(&mut bytes.terms) {
         let mut inner = Sum::default();
         if let Some([narrow]) = b.function.operands(value, Op::Cast(Cast::SExt)) {
             inner.add(&b.function, narrow, 1);
         }
-        if inner.terms.is_empty() || !inner.is_exact(&b.function) {
+        if inner.terms.is_empty() || !inner.is_exact(&b.function) || is_chain(&inner) {
             inner = Sum { terms: [(value, 1)].as_slice().into(), constant: 0 };
         }
         bytes.terms.extend(inner.terms.iter().map(|term| (term.0, term.1.wrapping_mul(factor))));
@@ -130,10 +147,17 @@ fn normalise(b: &mut Builder, pointer: Value, depths: &SecondaryMap<Value, u32>)
     let peels = bytes.constant.unsigned_abs() <= LARGEST_DISPLACEMENT;
     let (mut displacement, kept) = if peels { (bytes.constant, 0) } else { (0, bytes.constant) };
     let shift = bytes.terms.iter().fold(8 | kept, |all, term| all | term.1).trailing_zeros();
-    let mut index = Sum { constant: kept >> shift, ..Sum::default() };
-    for (value, factor) in bytes.terms {
-        let narrow = b.cast(Cast::Narrow, value, Scalar::I32);
-        index.add(&b.function, narrow, factor >> shift);
+    let mut index_within = |depth: u32| {
+        let mut index = Sum { constant: kept >> shift, ..Sum::default() };
+        for &(value, factor) in &bytes.terms {
+            let narrow = b.cast(Cast::Narrow, value, Scalar::I32);
+            index.add_within(&b.function, narrow, factor >> shift, depth);
+        }
+        index
+    };
+    let mut index = index_within(DEEPEST_TERM);
+    if is_chain(&index) {
+        index = index_within(1);
     }
     let constant_bytes = i64::from(index.constant as i32) << shift;
     if constant_bytes.unsigned_abs() <= LARGEST_DISPLACEMENT {
@@ -141,7 +165,7 @@ fn normalise(b: &mut Builder, pointer: Value, depths: &SecondaryMap<Value, u32>)
         index.constant = 0;
     }
     // Terms that inner loops leave alone come first, so that their sum can be hoisted.
-    index.terms.sort_by_key(|&(value, _)| (depths[value], value));
+    index.terms.sort_by_key(|&(value, _)| (sources[value].depth, value));
     let index = index.emit(b, Type::I32);
     let wide = b.cast(Cast::IndexExt, index, Scalar::I64);
     let element = b.element(base, wide, 1 << shift);

@@ -13,6 +13,7 @@ mod hoist;
 pub mod index;
 pub mod induction;
 pub mod inline;
+mod iterations;
 pub mod library;
 pub mod loops;
 mod place;
@@ -27,6 +28,7 @@ pub mod walk;
 
 pub use clean::{Aliases, clean, drop_dead, drop_unreachable};
 pub use halves::carry_halves_as_floats;
+pub use iterations::vectorise_loops;
 pub use place::place;
 pub use promote::{promote, promote_in_bounds};
 pub use reducible::make_reducible;

@@ -7,11 +7,12 @@ use super::scatter::Scattered;
 use super::transpose::{Addresses, Transposer};
 use super::window::pick_bytes;
 use crate::compiler::group::item::Input;
+use crate::compiler::group::spec::{SLACK, SMALLEST_PAGE};
 use crate::compiler::group::storage::MARGIN;
 use crate::compiler::ir::{
     Access, Args, Binary, Builder, Cast, Compare, Op, Space, Stored, Type, Value,
 };
-use crate::compiler::target::Vectors;
+use crate::compiler::target::{CACHE_LINE, Vectors};
 
 /// One part's share of an access.
 #[derive(Clone, Copy)]
@@ -71,7 +72,7 @@ impl Widener<'_> {
     }
 
     fn prefetch_for_later_groups(&mut self, task: Task, part: usize, base: Value, stride: i64) {
-        const LINE: i64 = 64;
+        const LINE: i64 = CACHE_LINE as i64;
         let bundle = task.bundle;
         let bytes = stride * i64::from(self.layout.lanes);
         let starts_line = (part as i64 % i64::from(self.layout.across) * bytes) % LINE == 0;
@@ -216,7 +217,7 @@ impl Widener<'_> {
         }
     }
 
-    fn spaced(&mut self, task: Task, at: &Pattern) -> Args {
+    pub(super) fn spaced(&mut self, task: Task, at: &Pattern) -> Args {
         let (bundle, lanes, ty) = (task.bundle, self.layout.lanes, self.vector_type(task));
         let (is_load, base, span) = (task.stored.is_empty(), at.base, at.greatest() - at.least());
         let is_contiguous = at.run(bundle.bytes()) == lanes;
@@ -257,8 +258,8 @@ impl Widener<'_> {
         if has_masked_form && is_load && !self.is_full(task.mask) {
             return [self.b.emit(Op::Load(bundle.access), ty, &[start, task.mask])].into();
         }
-        let all = self.all(task.mask);
-        self.if_else(all, |this, all| match all {
+        let in_full = self.may_ignore_mask(task, at);
+        self.if_else(in_full, |this, in_full| match in_full {
             true => this.in_full(task, at),
             false if has_masked_form => this.unless_idle(task, lanes, |this| {
                 this.b.emit(
@@ -273,6 +274,25 @@ impl Widener<'_> {
                 this.anywhere(task, Scattered { base, indices, scale: 1, starts_object: false })
             }
         })
+    }
+
+    /// No lane is idle, or this is a load that keeps to the page of a lane that is not.
+    fn may_ignore_mask(&mut self, task: Task, at: &Pattern) -> Value {
+        let (bundle, all) = (task.bundle, self.all(task.mask));
+        let reach = at.greatest() - at.least() + bundle.bytes() + SLACK as i64;
+        let room = SMALLEST_PAGE as i64 - reach;
+        if !task.stored.is_empty()
+            || bundle.access.volatile
+            || room < reach
+            || self.is_full(task.mask)
+        {
+            return all;
+        }
+        let lowest = self.b.offset(at.base, bundle.offset + at.least());
+        let in_page = self.b.binary_with(Binary::And, lowest, SMALLEST_PAGE as i64 - 1);
+        let (fits, any) = (self.b.compare_with(Compare::LeU, in_page, room), self.any(task.mask));
+        let is_safe = self.b.binary(Binary::And, fits, any);
+        self.b.binary(Binary::Or, is_safe, all)
     }
 
     fn contiguous(&mut self, task: Task, base: Value) -> Args {

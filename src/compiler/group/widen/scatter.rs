@@ -93,10 +93,8 @@ impl Widener<'_> {
             let is_alike =
                 if task.stored.is_empty() { follows(this, 0) } else { this.b.boolean(false) };
             this.if_else(is_alike, |this, is_alike| match is_alike {
-                true => {
-                    let loaded = plain(this.b, bundle, start, bundle.element, &[]);
-                    loaded.iter().map(|&one| this.b.splat(one, lanes)).collect()
-                }
+                true => this
+                    .spaced(Task { may_be_idle: false, ..task }, &Pattern::even(start, 0, lanes)),
                 false => this.anywhere(task, at),
             })
         })

@@ -109,6 +109,16 @@ impl Builder {
                 let extended = self.cast(Cast::SExt, low, Scalar::I64);
                 self.binary_with(Shl, extended, first - second)
             }
+            // The sign extension of a field needs no shift to bring it down first.
+            (Shl, ShrS)
+                if let Some((word, start)) = self.with_constant(x, ShrU)
+                    && start <= first
+                    && first <= second =>
+            {
+                let raised = self.binary_with(Shl, word, first - start);
+                self.binary_with(ShrS, raised, second)
+            }
+            (And, ShrS | ShrU) if first >> second == -1 => self.binary_with(outer, x, second),
             (Shl, ShrS) if first == second => {
                 let limit = 1 << (width - 1 - first);
                 self.facts(x).within(-limit, limit - 1).then_some(x)?

@@ -221,6 +221,10 @@ impl Selector<'_> {
                     if signed { VEX_Vpmuldq_xmm_xmm_xmmm128 } else { VEX_Vpmuludq_xmm_xmm_xmmm128 };
                 (packed([code; 2], ty), self.either_order(args[0], args[1]))
             }
+            Op::MulShorts => {
+                (packed([VEX_Vpmaddwd_xmm_xmm_xmmm128; 2], ty), self.either_order(args[0], args[1]))
+            }
+            Op::SumBytes => self.sum_bytes(args[0]),
             Op::Mask(Compare::Eq) => (
                 packed([VEX_Vpcmpeqd_xmm_xmm_xmmm128, VEX_Vpcmpeqq_xmm_xmm_xmmm128], ty),
                 self.either_order(args[0], args[1]),
@@ -278,6 +282,21 @@ impl Selector<'_> {
         Arg::Memory(
             self.pool
                 .add(std::array::from_fn(|at| bits.to_le_bytes()[at % scalar.bytes() as usize])),
+        )
+    }
+
+    fn sum_bytes(&mut self, x: Value) -> (Code, Sources) {
+        let (ty, mut bytes) = (self.function[x].ty, self.read(x));
+        let mut second = self.repeated(Scalar::I32, 0);
+        if ty.scalar == Scalar::I32 {
+            let (code, ones) =
+                ([VEX_Vpmaddubsw_xmm_xmm_xmmm128; 2], self.repeated(ty.scalar, 0x0101_0101));
+            bytes = Arg::Read(self.compute(packed(code, ty), size(ty), &[bytes, ones]), size(ty));
+            second = self.repeated(ty.scalar, 0x0001_0001);
+        }
+        (
+            packed([VEX_Vpmaddwd_xmm_xmm_xmmm128, VEX_Vpsadbw_xmm_xmm_xmmm128], ty),
+            [bytes, second].into(),
         )
     }
 

@@ -29,9 +29,6 @@ impl Selector<'_> {
         let (ty, x, result) = (inst.ty, inst.args[0], self.own_register(value));
         match inst.op {
             Op::Splat => self.broadcast(result, x, size(ty)),
-            Op::Build if inst.args.iter().all(|&lane| self.can_fold_load(lane)) => {
-                self.blend_loads(result, &inst.args, size(ty))
-            }
             Op::Build if size(ty) == 16 => self.build(result, &inst.args),
             Op::Build => {
                 let [low, high] = [(); 2].map(|()| self.temporary(VECTOR));
@@ -117,10 +114,8 @@ impl Selector<'_> {
     }
 
     /// A broadcast from memory needs no shuffle unit, and neither does a blend.
-    fn blend_loads(&mut self, result: VReg, lanes: &[Value], bytes: u32) {
-        let words = bytes as usize / 4 / lanes.len();
-        let code = [VEX_Vblendps_xmm_xmm_xmmm128_imm8, VEX_Vblendps_ymm_ymm_ymmm256_imm8]
-            [usize::from(bytes == 32)];
+    fn blend_loads(&mut self, result: VReg, lanes: &[Value]) {
+        let (bytes, words) = (16, 4 / lanes.len());
         let mut vector = self.temporary(VECTOR);
         self.broadcast(vector, lanes[0], bytes);
         for (lane, &scalar) in lanes.iter().enumerate().skip(1) {
@@ -132,7 +127,7 @@ impl Selector<'_> {
             let taken = byte(((1i64 << words) - 1) << (lane * words));
             self.compute_into(
                 next,
-                code,
+                VEX_Vblendps_xmm_xmm_xmmm128_imm8,
                 bytes,
                 &[Arg::Read(vector, bytes), Arg::Read(everywhere, bytes), taken],
             );
@@ -140,7 +135,11 @@ impl Selector<'_> {
         }
     }
 
+    /// For half a register.
     fn build(&mut self, result: VReg, lanes: &[Value]) {
+        if lanes.iter().all(|&lane| self.can_fold_load(lane)) {
+            return self.blend_loads(result, lanes);
+        }
         let mut vector = self.in_vector(lanes[0]);
         for (lane, &scalar) in (0..).zip(lanes).skip(1) {
             let next =
