@@ -111,7 +111,7 @@ impl Case {
         let expected = self.run(&interpreter, true, Some).unwrap();
         for simd in [Simd::Bits256, Simd::Bits128, Simd::Scalar] {
             let executable = Executable::limited_to(program.clone(), simd);
-            for variant in (0..14).filter(|&variant| variant == 0 || tries(simd, variant)) {
+            for variant in (0..15).filter(|&variant| variant == 0 || tries(simd, variant)) {
                 let pick = |launch: Launch| match variant {
                     0 => Some(launch),
                     _ => launch.with_candidate(variant - 1).map(Result::unwrap),

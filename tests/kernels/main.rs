@@ -5,5 +5,6 @@ mod compare;
 mod folding;
 mod generate;
 mod iterations;
+mod narrow;
 mod random;
 mod written;

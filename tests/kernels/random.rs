@@ -38,17 +38,26 @@ fn reduce(mut case: Case, seed: u64) -> Case {
     case
 }
 
+pub fn seeds() -> std::ops::Range<u64> {
+    let seeds = std::env::var("SEEDS").unwrap_or("0..200".into());
+    let number = |text: &str| text.parse::<u64>().expect("SEEDS is FIRST..END or one seed");
+    match seeds.split_once("..") {
+        Some((first, end)) => number(first)..number(end),
+        None => number(&seeds)..number(&seeds) + 1,
+    }
+}
+
 #[test]
 fn random_kernels_agree_on_every_path() {
-    let seeds = std::env::var("SEEDS").unwrap_or("0..200".into());
-    let Some((first, end)) = seeds.split_once("..") else {
-        let seed = seeds.parse().expect("SEEDS is FIRST..END or one seed");
+    let std::ops::Range { start, end } = seeds();
+    if end == start + 1 {
+        let seed = start;
         eprintln!("{:?}\n{}", case(seed).range, case(seed).source);
         let reduced = reduce(case(seed), seed);
         eprintln!("reduced:\n{}", reduced.source);
         return assert_eq!(fault(&reduced, seed), None);
-    };
-    let (next, end) = (AtomicU64::new(first.parse().unwrap()), end.parse::<u64>().unwrap());
+    }
+    let next = AtomicU64::new(start);
     let failures = Mutex::new(Vec::new());
     let work = || {
         while let seed = next.fetch_add(1, Ordering::Relaxed)

@@ -352,3 +352,16 @@ fn products_of_short_and_of_long_lanes_and_their_bit_counts_are_exact() {
         sum(products.into_iter().chain(rest))
     });
 }
+
+#[test]
+fn long_lanes_become_doubles_with_one_rounding() {
+    let body = "ulong x = upsample(in[i] * 257, in[i + 1] << 9 | l & 1) >> (l % 3 * 6);
+        ulong bits = as_ulong((double)x) ^ as_ulong((double)(long)-x) << 1;
+        out[i] = bits ^ bits >> 32;";
+    check(body, 256, 64, |i| {
+        let high = u64::from(input(i).wrapping_mul(257));
+        let x = (high << 32 | u64::from(input(i + 1) << 9 | i & 1)) >> (i % 64 % 3 * 6);
+        let bits = (x as f64).to_bits() ^ (x.wrapping_neg() as i64 as f64).to_bits() << 1;
+        (bits ^ bits >> 32) as u32
+    });
+}

@@ -3,9 +3,11 @@
 use super::shape::{Shapes, Togetherness};
 use super::spec::{Plan, Rows, Style};
 use crate::compiler::SUB_GROUP_SIZE;
-use crate::compiler::ir::{Atomic, Block, Cfg, Function, Loop, Op, Scalar, Space, Value};
+use crate::compiler::ir::{
+    Atomic, Binary, Block, Cfg, Function, Loop, Op, Place, Scalar, Space, Value,
+};
 use crate::compiler::opt::{cost, ssa};
-use crate::compiler::target::Vectors;
+use crate::compiler::target::{CACHE_LINE, Vectors};
 use cranelift_entity::SecondaryMap;
 
 /// How many operations may stand between reading a flag and leaving a loop on it.
@@ -92,7 +94,7 @@ impl Choice<'_> {
             Style::Across | Style::Within => false,
         };
         if declines {
-            let overlaps = self.plan.thorough && self.chases_loads(&shapes);
+            let overlaps = self.plan.interleave > 0 && !shapes.flow.has_divergence();
             return (if overlaps { self.several_scalars() } else { Layout::SINGLE }, false);
         }
         if self.plan.thorough && self.vectors != Vectors::Unused && !self.waits_for_others() {
@@ -101,17 +103,7 @@ impl Choice<'_> {
         (layout, is_doubtful)
     }
 
-    /// Work-items never part ways, and wait for loads whose addresses come from other loads.
-    fn chases_loads(&self, shapes: &Shapes) -> bool {
-        let is_chased = |(value, _)| {
-            let place = self.function.place(value).filter(|_| !self.function[value].ty.is_void());
-            place.is_some_and(|at| {
-                shapes[at.pointer].stride.is_none() && !shapes[at.pointer].is_patterned
-            })
-        };
-        !shapes.flow.has_divergence() && self.weighted().any(is_chased)
-    }
-
+    /// Their chains of loads or products overlap.
     fn several_scalars(&self) -> Layout {
         let shapes =
             Shapes::new(self.function, self.cfg, Layout { across: 2, ..Layout::SINGLE }.together());
@@ -137,7 +129,8 @@ impl Choice<'_> {
         } else {
             1
         };
-        let natural = natural.max(hides_latency.min(4));
+        let has_columns = self.plan.rows != Rows::One && lanes > 1 && self.has_columns(shapes);
+        let natural = if has_columns { MOST_VECTORS } else { natural.max(hides_latency.min(4)) };
         let doublings = natural.ilog2() as i32 + i32::from(self.plan.interleave);
         if doublings < 0 && lanes == 8 && self.has_wide_lanes(shapes) && !self.is_lockstep() {
             layout.lanes = 4;
@@ -156,8 +149,9 @@ impl Choice<'_> {
             Rows::ByCost => self.rows_share_loads(shapes),
             rows => rows == Rows::Several,
         };
-        if prefers_rows {
-            layout.down = fitting(self.extent[1], 1, parts.min(4));
+        if prefers_rows || has_columns {
+            layout.down =
+                fitting(self.extent[1], 1, if has_columns { parts } else { parts.min(4) });
         }
         layout.across = fitting(self.extent[0], layout.lanes.into(), parts / layout.down);
         layout.down = fitting(self.extent[1], 1, parts / layout.across);
@@ -249,6 +243,12 @@ impl Choice<'_> {
                 (Op::Atomic(..), _) if shapes[inst.args[0]].is_same_in_lanes() => own + lanes,
                 (Op::Atomic(..) | Op::Call(_) | Op::Service(_), _) => (own + 6) * lanes,
                 _ if shapes[value].stride.is_some() || shapes[value].is_patterned => own,
+                (Op::Binary(op), _) if inst.ty.scalar == Scalar::I64 => match op {
+                    Binary::Mul => 10,
+                    Binary::MulHiS | Binary::MulHiU => 20,
+                    _ if op.is_division() => own * lanes,
+                    _ => 2 * own,
+                },
                 _ => own * u64::from(inst.ty.scalar.bytes().max(4) / 4),
             };
             let own = if matches!(inst.op, Op::Atomic(_, Space::Local)) { 3 } else { own };
@@ -316,6 +316,30 @@ impl Choice<'_> {
             data.params.iter().for_each(|&param| set(param, false));
         }
         most + u32::from(hottest.is_some_and(|of| shapes.flow.is_divergent(of)))
+    }
+
+    /// Some access gives each lane a cache line of its own, which the next rows go on with, as in a
+    /// transposition.
+    fn has_columns(&self, shapes: &Shapes) -> bool {
+        let places = self
+            .weighted()
+            .filter(|it| it.1 > 0)
+            .filter_map(|(value, _)| self.function.place(value));
+        let is_apart = |place: &Place| {
+            let stride = shapes[place.pointer].stride;
+            place.access.space == Space::Global
+                && stride.is_some_and(|it| it.unsigned_abs() >= CACHE_LINE)
+        };
+        let apart: Vec<Place> = places.filter(is_apart).collect();
+        if apart.is_empty() || self.extent[1] == Some(1) {
+            return false;
+        }
+        let down = Shapes::new(
+            self.function,
+            self.cfg,
+            Togetherness { lanes: 4, lane_dimension: 1, spread: 0 },
+        );
+        apart.iter().any(|place| down[place.pointer].stride == Some(place.bytes().into()))
     }
 
     /// Some load in a loop, or most loads, give the same values to every row.

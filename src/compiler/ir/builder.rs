@@ -253,6 +253,19 @@ impl Builder {
         self.emit(Op::Shuffle(padded), self.ty(a).with_lanes(picks.len() as u8), &[a, b])
     }
 
+    /// Gives each byte of an `I32` vector the one that `source` names in its 16-byte segment, or zero.
+    pub fn pick_bytes(&mut self, vector: Value, source: impl Fn(i64) -> Option<i64>) -> Value {
+        let word = |lane: u8| {
+            let bytes =
+                [0, 1, 2, 3].map(|at| source(4 * i64::from(lane) + at).unwrap_or(0x80) as u8);
+            u32::from_le_bytes(bytes).into()
+        };
+        let words: Args =
+            (0..self.ty(vector).lanes).map(|lane| self.constant(Type::I32, word(lane))).collect();
+        let picks = self.build(&words);
+        self.emit(Op::PickBytes, self.ty(vector), &[vector, picks])
+    }
+
     pub fn add_slot(&mut self, size: u64, align: u32) -> Slot {
         self.function.slots.push(SlotData { size, align })
     }

@@ -31,7 +31,8 @@ pub use half::HALF_SIGN;
 pub use location::Location;
 pub use module::{Global, Module, Relocation, Symbol};
 pub use op::{
-    Access, Atomic, Binary, Cast, Collective, Compare, Op, Query, Service, Space, Stored, Unary,
+    Access, Atomic, Binary, Cast, Collective, Compare, Op, Packed, Query, Service, Space, Stored,
+    Unary,
 };
 pub use types::{Scalar, Type};
 pub use verify::verify;

@@ -56,6 +56,8 @@ pub enum Op {
     MulShorts,
     /// In machine form for AVX2 only: the sum of each lane's bytes.
     SumBytes,
+    /// For AVX2 only: works on lanes of this many bits, 8 or 16, which lie side by side in `I32` lanes.
+    Packed(Packed, u8),
 
     /// `(pointer, I64 byte offset)`. The result points into the same object.
     PtrAdd,
@@ -102,6 +104,24 @@ pub enum Unary {
     Trunc,
     /// To the nearest integer, ties to even.
     Rint,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Packed {
+    Binary(Binary),
+    Shift(Binary, u8),
+    /// Like `Greater`, sets every bit of each lane where it holds.
+    Equal,
+    /// Signed.
+    Greater,
+    /// `(mask, yes, no)`.
+    Blend,
+    /// From natural lanes of twice the size. Each 16 bytes come from those of one operand, then of the other.
+    Narrow,
+    /// From the bytes of half a register.
+    Widen {
+        signed: bool,
+    },
 }
 
 /// Shifts and rotations take their count, of the same type, modulo the lane's width.

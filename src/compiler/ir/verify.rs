@@ -98,6 +98,9 @@ fn is_well_typed(op: Op, ty: Type, args: &[Type]) -> bool {
         (Op::Convert(op), &[a]) => cast_takes(op, a.scalar, ty.scalar),
         (Op::MulHalves { .. }, _) => all_alike(2) && ty.scalar == Scalar::I64,
         (Op::MulShorts, _) => all_alike(2) && ty.scalar == Scalar::I32,
+        (Op::Packed(..), _) => {
+            args.iter().chain([&ty]).all(|it| it.is_vector() && it.scalar == Scalar::I32)
+        }
         (Op::SumBytes, _) => all_alike(1) && ty.scalar.is_integer(),
         (Op::PtrAdd, _) => all_alike(2) && ty.scalar == Scalar::I64,
         (Op::SlotAddress(_) | Op::Address(_) | Op::Query(..), []) => ty == Type::I64,

@@ -95,6 +95,7 @@ fn arithmetic(b: &mut Builder, op: Op, ty: Type, args: &[Value], vectors: Vector
         }
         Op::Unary(op) => count_bits(b, op, x, vectors),
         Op::Cast(Cast::UnsignedToFloat) => unsigned_to_float(b, x, ty.scalar),
+        Op::Cast(Cast::SignedToFloat) if ty.scalar == Scalar::F64 => longs_to_doubles(b, x, true),
         Op::Cast(Cast::HalfToFloat) => half_to_float(b, x),
         Op::Cast(Cast::FloatToHalf) => float_to_half(b, x),
         _ => lane_by_lane(b, args, |b, lanes| b.emit(op, ty.element(), lanes)),
@@ -220,6 +221,7 @@ pub fn unsigned_to_float(b: &mut Builder, x: Value, to: Scalar) -> Value {
     let ty = b.ty(x);
     let to_float = |b: &mut Builder, x: Value| b.cast(Cast::SignedToFloat, x, to);
     match ty.scalar {
+        Scalar::I64 if ty.is_vector() && to == Scalar::F64 => longs_to_doubles(b, x, false),
         Scalar::I64 if ty.is_vector() => {
             lane_by_lane(b, &[x], |b, lane| unsigned_to_float(b, lane[0], to))
         }
@@ -248,6 +250,22 @@ pub fn unsigned_to_float(b: &mut Builder, x: Value, to: Scalar) -> Value {
             b.binary(FAdd, high, low)
         }
     }
+}
+
+/// Each half goes into the mantissa of a power of two. Taking the powers away is exact, so only the
+/// sum of the halves rounds.
+fn longs_to_doubles(b: &mut Builder, x: Value, signed: bool) -> Value {
+    let [high_unit, low_unit] = [84, 52].map(|power| 2f64.powi(power));
+    let sign = if signed { 1 << 31 } else { 0 };
+    let (high, low) = (b.binary_with(ShrU, x, 32), b.binary_with(And, x, u32::MAX.into()));
+    let [high, low] =
+        [(high, high_unit.to_bits() | sign), (low, low_unit.to_bits())].map(|(half, unit)| {
+            let bits = b.binary_with(Xor, half, unit as i64);
+            b.cast(Cast::Bits, bits, Scalar::F64)
+        });
+    let excess = b.float(b.ty(high), high_unit + low_unit + (sign << 32) as f64);
+    let high = b.binary(FSub, high, excess);
+    b.binary(FAdd, high, low)
 }
 
 fn half_to_float(b: &mut Builder, x: Value) -> Value {

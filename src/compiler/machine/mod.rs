@@ -11,6 +11,7 @@ mod cranelift;
 mod divide;
 mod expand;
 mod multiply;
+mod pack;
 mod pieces;
 mod reassociate;
 mod schedule;
@@ -53,6 +54,9 @@ fn to_machine_form(
     let mut function = calls::receive_arguments(function);
     if thorough {
         stride::tighten_loops(&mut function);
+    }
+    if thorough && vectors == Vectors::Avx2 {
+        pack::pack(&mut function);
     }
     if function.has(|op| op == Op::Peek) {
         // They become loads, which no longer leave loops.

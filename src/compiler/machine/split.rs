@@ -6,7 +6,7 @@ use super::pieces::{Registers, recast};
 use crate::compiler::ir::{
     Access, Args, Binary, Builder, Cast, Cfg, Compare, Function, Op, Scalar,
 };
-use crate::compiler::ir::{Stored, Type, Unary, Value};
+use crate::compiler::ir::{Facts, Stored, Type, Unary, Value};
 use crate::compiler::opt::copy::{Rewrite, rewrite};
 use crate::compiler::target::Vectors;
 use Binary::*;
@@ -259,6 +259,13 @@ impl Registers {
                 multiply::low(b, x, args[1]).unwrap_or_else(|| b.binary(Mul, x, args[1]))
             }
             Op::Unary(Unary::Popcount) => count_ones(b, x),
+            Op::Binary(And)
+                if self.0 == Vectors::Avx2
+                    && let Some(byte) = inner_byte(b, x, args[1]) =>
+            {
+                byte
+            }
+            Op::Binary(op @ (Add | Sub)) if let Some(total) = count(b, op, x, args[1]) => total,
             Op::Binary(op) => b.binary(op, x, args[1]),
             _ => b.emit(op, piece, args),
         }
@@ -365,4 +372,25 @@ fn count_ones(b: &mut Builder, x: Value) -> Value {
     });
     let bytes = b.binary(Add, low, high);
     b.emit(Op::SumBytes, ty, &[bytes])
+}
+
+/// `shifted & mask` in one instruction, if that is a byte from the middle of each lane.
+fn inner_byte(b: &mut Builder, shifted: Value, mask: Value) -> Option<Value> {
+    let (word, count) = b.function.with_constant(shifted, ShrU)?;
+    let is_byte = b.function.bits(mask) == Some(0xff) && matches!(count, 8 | 16);
+    (is_byte && b.ty(word).scalar == Scalar::I32).then_some(())?;
+    let byte = b.pick_bytes(word, |at| (at % 4 == 0).then_some(at % 16 + count / 8));
+    b.function[byte].facts = Facts::between(Scalar::I32, 0, 0xff);
+    Some(byte)
+}
+
+/// Adds or subtracts a truth value by doing the opposite with its mask, which is zero or minus one.
+fn count(b: &mut Builder, op: Binary, x: Value, y: Value) -> Option<Value> {
+    let mask_in = |truth: Value| match b.function.with_constant(truth, And)? {
+        (mask, 1) if matches!(b.function[mask].op, Op::Mask(_)) => Some(mask),
+        _ => None,
+    };
+    let swapped = mask_in(x).filter(|_| op == Add).map(|mask| (y, mask));
+    let (total, mask) = mask_in(y).map(|mask| (x, mask)).or(swapped)?;
+    Some(b.binary(if op == Add { Sub } else { Add }, total, mask))
 }

@@ -72,7 +72,12 @@ struct Examiner<'a> {
 impl Examiner<'_> {
     fn candidate(&self) -> Option<Candidate> {
         let Self { function, cfg, of, .. } = *self;
-        let &[body] = cfg.blocks_of(of) else { return None };
+        let (&body, others) = cfg.blocks_of(of).split_first()?;
+        let only_jumps = |&latch: &Block| {
+            matches!(function[latch].exit, Exit::Jump(_))
+                && function[latch].insts.is_empty()
+                && function[latch].params.is_empty()
+        };
         let data = &function[body];
         let is_simple = |&value: &Value| {
             let inst = &function[value];
@@ -82,6 +87,7 @@ impl Examiner<'_> {
                 && values.all(|&it| !function[it].ty.is_vector())
         };
         if data.cold
+            || !others.iter().all(only_jumps)
             || cost::of_blocks(function, &[body]) > LARGEST_BODY
             || !data.insts.iter().all(is_simple)
         {

@@ -15,6 +15,7 @@ mod stored;
 mod tuning;
 mod variables;
 mod variant;
+mod variations;
 
 pub use crate::compiler::group::MAX_GROUP_SIZE;
 pub use variant::Report;

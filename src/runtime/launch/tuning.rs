@@ -8,11 +8,11 @@
 use super::family::Family;
 use super::frame::Frame;
 use super::variant::{Attempt, Variant};
+use super::variations::VARIATIONS;
 use super::{LaunchError, Source};
-use crate::compiler::group::Decisions;
 use crate::compiler::group::LaneRivals;
 use crate::compiler::group::frame::Field;
-use crate::compiler::group::spec::{Known, Plan, Rows, Spec, Style};
+use crate::compiler::group::spec::{Known, Plan, Spec};
 use crate::compiler::program::ParamKind;
 use crate::exec::{FloatMode, spawn_thread};
 use crate::locks::Mutex;
@@ -25,12 +25,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 /// Kernels must have run this many times as long as the compiler has, before it tries a variation.
 const PATIENCE: u64 = 3;
-/// A challenger must take less than this share of the champion's time.
-const WINNING_RATIO: f64 = 0.96;
-/// Less for scalar code, since it rules out the variations of vector code that are still to come.
-const SCALAR_WINNING_RATIO: f64 = 0.8;
-/// More for a narrower tile, since a large gain may lie one step beyond a tie.
-const NARROWER_WINNING_RATIO: f64 = 1.04;
 const FEWEST_SAMPLES: usize = 8;
 const MOST_SAMPLES: usize = 256;
 const UNPAIRED_SAMPLES: u64 = 24;
@@ -40,46 +34,6 @@ const STREAMING_BYTES: usize = 24 << 20;
 
 /// Words of the frame that a variant takes as constants: each one's offset and value.
 type Constants = SmallVec<(usize, u64), 8>;
-
-/// A change to a plan, or nothing where it would make no difference.
-type Variation = fn(Plan, &Decisions) -> Option<Plan>;
-
-const VARIATIONS: [Variation; 11] = [
-    |plan, made| made.has_far_strides.then_some(Plan { interchange: !plan.interchange, ..plan }),
-    |plan, made| {
-        made.has_own_vectors.then_some(Plan {
-            style: if made.is_across { Style::Within } else { Style::Across },
-            ..plan
-        })
-    },
-    |plan, made| made.has_doubtful_regions.then_some(Plan { style: Style::Wary, ..plan }),
-    |plan, made| made.hopes_for_runs.map(|_| Plan { hopes_for_runs: true, ..plan }),
-    |plan, made| made.may_stream.then_some(Plan { stream: true, ..plan }),
-    |plan, made| made.may_widen.then_some(Plan { interleave: plan.interleave + 1, ..plan }),
-    |plan, made| {
-        (made.may_narrow && plan.interleave <= 0)
-            .then_some(Plan { interleave: plan.interleave - 1, ..plan })
-    },
-    // Work-items that thrash a cache together may gain only once they are apart.
-    |plan, made| {
-        let is_several_steps = made.layouts.iter().any(|layout| layout.parts() > 2);
-        (is_several_steps && plan.interleave < 0)
-            .then_some(Plan { interleave: plan.interleave - 3, ..plan })
-    },
-    |plan, made| {
-        made.has_rows.then_some(Plan {
-            rows: if made.spans_rows() { Rows::One } else { Rows::Several },
-            ..plan
-        })
-    },
-    |plan, made| {
-        (made.is_across && made.has_scalar_regions() && plan.style == Style::ByCost)
-            .then_some(Plan { style: Style::Across, ..plan })
-    },
-    |plan, made| made.gathers.map(|_| Plan { other_gathers: true, ..plan }),
-];
-/// These are tried again for as long as they win.
-const REPEATABLE: Range<usize> = 5..7;
 
 pub struct Tuner {
     state: Mutex<State>,
@@ -185,8 +139,9 @@ pub fn candidate(
         Plan::THOROUGH,
     );
     let (Ok(champion), Some(skipped)) = (&first, index.checked_sub(2)) else { return Some(first) };
-    let mut plans =
-        VARIATIONS.iter().filter_map(|vary| vary(champion.plan, &champion.form.report.decisions));
+    let mut plans = VARIATIONS
+        .iter()
+        .filter_map(|it| (it.vary)(champion.plan, &champion.form.report.decisions));
     Some(compile(family, &constants, plans.nth(skipped)?))
 }
 
@@ -330,10 +285,10 @@ impl Tuner {
             "tuning: {:?} takes {ratio:.2} of the time",
             challenger.as_ref().map(|variant| variant.plan)
         ));
-        let sides = state.champion.as_ref().zip(challenger.as_ref());
-        if sides.is_some_and(|(old, new)| ratio < winning_ratio(old.plan, new.plan)) {
+        let variation = &VARIATIONS[state.next_variation - 1];
+        if ratio < variation.winning_ratio {
             state.champion = challenger;
-            state.next_variation -= usize::from(REPEATABLE.contains(&(state.next_variation - 1)));
+            state.next_variation -= usize::from(variation.repeats);
         }
         self.schedule(state, PATIENCE);
     }
@@ -342,9 +297,9 @@ impl Tuner {
 impl State {
     fn next_plan(&mut self) -> Option<Plan> {
         let Some(champion) = &self.champion else { return Some(Plan::THOROUGH) };
-        while let Some(vary) = VARIATIONS.get(self.next_variation) {
+        while let Some(variation) = VARIATIONS.get(self.next_variation) {
             self.next_variation += 1;
-            let plan = vary(champion.plan, &champion.form.report.decisions);
+            let plan = (variation.vary)(champion.plan, &champion.form.report.decisions);
             if let Some(plan) =
                 plan.filter(|plan| !plan.stream || self.buffer_bytes >= STREAMING_BYTES)
             {
@@ -352,16 +307,6 @@ impl State {
             }
         }
         None
-    }
-}
-
-fn winning_ratio(champion: Plan, challenger: Plan) -> f64 {
-    if challenger.style == Style::Wary && champion.style != Style::Wary {
-        SCALAR_WINNING_RATIO
-    } else if challenger.interleave < champion.interleave {
-        NARROWER_WINNING_RATIO
-    } else {
-        WINNING_RATIO
     }
 }
 

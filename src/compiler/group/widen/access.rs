@@ -5,7 +5,6 @@ use super::bundle::Bundle;
 use super::pattern::Pattern;
 use super::scatter::Scattered;
 use super::transpose::{Addresses, Transposer};
-use super::window::pick_bytes;
 use crate::compiler::group::item::Input;
 use crate::compiler::group::spec::{SLACK, SMALLEST_PAGE};
 use crate::compiler::group::storage::MARGIN;
@@ -116,7 +115,7 @@ impl Widener<'_> {
         let pieces: Args = match *task.stored {
             [words] => {
                 let packed =
-                    pick_bytes(self.b, words, |byte| Some(byte % 16 % 12 / 3 * 4 + byte % 16 % 3));
+                    self.b.pick_bytes(words, |byte| Some(byte % 16 % 12 / 3 * 4 + byte % 16 % 3));
                 let segment =
                     |first: u8| self.b.shuffle(packed, packed, &[0, 1, 2, 3].map(|at| first + at));
                 (0..lanes).step_by(4).map(segment).collect()

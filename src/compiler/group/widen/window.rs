@@ -4,7 +4,7 @@
 use super::Widener;
 use super::access::Task;
 use super::pattern::Pattern;
-use crate::compiler::ir::{Args, Builder, Op, Stored, Type, Value};
+use crate::compiler::ir::{Args, Builder, Stored, Type, Value};
 use crate::compiler::target::Vectors;
 use smallvec::SmallVec;
 
@@ -67,18 +67,6 @@ impl Windows {
     }
 }
 
-/// Gives each byte of an `I32` vector the one that `source` names in its 16-byte segment, or zero.
-pub fn pick_bytes(b: &mut Builder, vector: Value, source: impl Fn(i64) -> Option<i64>) -> Value {
-    let word = |lane: u8| {
-        let bytes = [0, 1, 2, 3].map(|at| source(4 * i64::from(lane) + at).unwrap_or(0x80) as u8);
-        u32::from_le_bytes(bytes).into()
-    };
-    let words: Args =
-        (0..b.ty(vector).lanes).map(|lane| b.constant(Type::I32, word(lane))).collect();
-    let picks = b.build(&words);
-    b.emit(Op::PickBytes, b.ty(vector), &[vector, picks])
-}
-
 impl Widener<'_> {
     /// For a bundle of one whole element.
     pub(super) fn load_through_windows(&mut self, task: Task, at: &Pattern) -> Option<Value> {
@@ -108,7 +96,7 @@ impl Widener<'_> {
         let starts: SmallVec<i64, 2> = at.distances.chunks(4).map(first).collect();
         let segments: Args = starts.iter().map(|&it| load(self.b, ty.with_lanes(4), it)).collect();
         let joined = super::transpose::join(self.b, &segments);
-        Some(pick_bytes(self.b, joined, |byte| {
+        Some(self.b.pick_bytes(joined, |byte| {
             Some(at.distances[byte as usize / 4] - starts[byte as usize / 16] + byte % 4)
         }))
     }

@@ -8,7 +8,7 @@ use iced_x86::Code::{self, *};
 use regalloc2::VReg;
 use smallvec::SmallVec;
 
-type Sources = SmallVec<Arg, 3>;
+pub type Sources = SmallVec<Arg, 3>;
 
 /// The 128-bit or the 256-bit form.
 pub fn wide(forms: [Code; 2], ty: Type) -> Code {
@@ -224,6 +224,7 @@ impl Selector<'_> {
             Op::MulShorts => {
                 (packed([VEX_Vpmaddwd_xmm_xmm_xmmm128; 2], ty), self.either_order(args[0], args[1]))
             }
+            Op::Packed(op, bits) => self.packed_instruction(op, bits, value),
             Op::SumBytes => self.sum_bytes(args[0]),
             Op::Mask(Compare::Eq) => (
                 packed([VEX_Vpcmpeqd_xmm_xmm_xmmm128, VEX_Vpcmpeqq_xmm_xmm_xmmm128], ty),
@@ -266,11 +267,11 @@ impl Selector<'_> {
         }
     }
 
-    fn in_order(&mut self, x: Value, y: Value) -> Sources {
+    pub fn in_order(&mut self, x: Value, y: Value) -> Sources {
         [self.read(x), self.source(y)].into()
     }
 
-    fn either_order(&mut self, x: Value, y: Value) -> Sources {
+    pub fn either_order(&mut self, x: Value, y: Value) -> Sources {
         if self.prefers_memory(x) > self.prefers_memory(y) {
             self.in_order(y, x)
         } else {

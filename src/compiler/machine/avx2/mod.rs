@@ -11,6 +11,7 @@ mod lanes;
 mod lifetimes;
 mod listing;
 mod memory;
+mod packed;
 mod select;
 mod spill;
 
