@@ -87,7 +87,10 @@ impl Choice<'_> {
 
         let has_divergent_loop = self.cfg.loops.keys().any(|of| shapes.flow.is_divergent(of));
         let may_decline = lanes > 1 && !self.is_lockstep();
-        let is_doubtful = may_decline && (has_divergent_loop || vector * CLEAR_GAIN > scalar);
+        let is_doubtful = may_decline
+            && (has_divergent_loop
+                || vector * CLEAR_GAIN > scalar
+                || self.stores_along_rows(&shapes));
         let declines = match self.plan.style {
             Style::Wary => is_doubtful,
             Style::ByCost => may_decline && vector > scalar,
@@ -101,6 +104,16 @@ impl Choice<'_> {
             layout = self.interleaved(layout, &shapes);
         }
         (layout, is_doubtful)
+    }
+
+    /// A loop stores to a line for each lane. One work-item at a time may store whole vectors.
+    fn stores_along_rows(&self, shapes: &Shapes) -> bool {
+        let in_loops = self
+            .weighted()
+            .filter(|&(value, weight)| weight > 1 && self.function[value].ty.is_void());
+        in_loops
+            .filter_map(|(value, _)| self.function.place(value))
+            .any(|at| lanes_are_apart(shapes, at))
     }
 
     /// Their chains of loads or products overlap.
@@ -325,12 +338,7 @@ impl Choice<'_> {
             .weighted()
             .filter(|it| it.1 > 0)
             .filter_map(|(value, _)| self.function.place(value));
-        let is_apart = |place: &Place| {
-            let stride = shapes[place.pointer].stride;
-            place.access.space == Space::Global
-                && stride.is_some_and(|it| it.unsigned_abs() >= CACHE_LINE)
-        };
-        let apart: Vec<Place> = places.filter(is_apart).collect();
+        let apart: Vec<Place> = places.filter(|&at| lanes_are_apart(shapes, at)).collect();
         if apart.is_empty() || self.extent[1] == Some(1) {
             return false;
         }
@@ -353,6 +361,11 @@ impl Choice<'_> {
         }
         shared * 4 > all
     }
+}
+
+fn lanes_are_apart(shapes: &Shapes, place: Place) -> bool {
+    let stride = shapes[place.pointer].stride;
+    place.access.space == Space::Global && stride.is_some_and(|it| it.unsigned_abs() >= CACHE_LINE)
 }
 
 /// The mean number of lanes in the arithmetic that the kernel itself writes.
