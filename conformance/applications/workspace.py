@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -92,19 +93,20 @@ class Workspace:
     def run(self, case: str, *command: str | Path, **variables: str) -> Process:
         log = self.folder / f"{case}.log"
         inherited = {name: text for name, text in os.environ.items() if not name.startswith("XDG_")}
-        status: int | None
-        try:
-            with log.open("wb") as output:
-                status = subprocess.run(
-                    command,
-                    cwd=self.folder,
-                    env=inherited | {"HOME": str(self.home), "LC_ALL": "C.UTF-8"} | variables,
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    timeout=self.timeout,
-                    check=False,
-                ).returncode
-        except subprocess.TimeoutExpired:
-            status = None
-        return Process(case, status, log)
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                command,
+                cwd=self.folder,
+                env=inherited | {"HOME": str(self.home), "LC_ALL": "C.UTF-8"} | variables,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+        # A wait with a timeout polls in steps of up to 50 ms, which is longer than some runs.
+        with ThreadPoolExecutor(1) as waiter:
+            try:
+                return Process(case, waiter.submit(process.wait).result(self.timeout), log)
+            except TimeoutError:
+                return Process(case, None, log)
+            finally:
+                process.kill()

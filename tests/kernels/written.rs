@@ -365,3 +365,20 @@ fn long_lanes_become_doubles_with_one_rounding() {
         (bits ^ bits >> 32) as u32
     });
 }
+
+#[test]
+fn what_all_load_after_a_barrier_is_this_rounds_value() {
+    let body = "local uint shared[2]; uint s = 0;
+        for (uint round = 0; round < n / 64; round++) {
+            if (l == round) shared[0] = in[i] % 64, shared[1] = round;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            uint limit = shared[0], picked = in[limit + shared[1]];
+            if (l < limit) s += picked;
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        out[i] = s;";
+    check(body, 256, 64, |i| {
+        let limits = (0..4).map(|round| (round, input(i / 64 * 64 + round) % 64));
+        sum(limits.filter(|&(_, limit)| i % 64 < limit).map(|(round, limit)| input(limit + round)))
+    });
+}

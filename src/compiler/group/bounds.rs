@@ -3,7 +3,6 @@
 
 use super::invariant::{Importer, Invariants};
 use super::item::Input;
-use super::regions::Region;
 use super::spec::SMALL_RANGE;
 use crate::compiler::ir::{
     Binary, Block, Builder, Cast, Cfg, Compare, Exit, Function, Op, Scalar, Type, Value,
@@ -27,13 +26,13 @@ pub enum Work {
     Within(Vec<Bound>),
 }
 
-pub fn work_of(region: &Region) -> Work {
-    let function = &region.function;
+/// `state` is the parameter that holds the address of the group's state.
+pub fn work_of(function: &Function, state: Value) -> Work {
     let cfg = Cfg::new(function);
     let is_busy = |block: Block| {
         function[block].insts.iter().any(|&value| {
             let is_state =
-                function.place(value).is_some_and(|at| function.root(at.pointer) == region.state());
+                function.place(value).is_some_and(|at| function.root(at.pointer) == state);
             function[value].op.has_effect() && !is_state
         })
     };

@@ -2,7 +2,8 @@
 //! outside it.
 
 use super::item::Input;
-use crate::compiler::ir::{Args, Builder, Function, Op, Value};
+use crate::compiler::ir::{Args, Builder, Function, Op, Space, Value};
+use crate::compiler::opt::{self, Aliases};
 use rustc_hash::FxHashMap;
 
 const DEEPEST: u32 = 24;
@@ -55,4 +56,41 @@ impl<'a> Importer<'a> {
         self.known.insert(value, imported);
         imported
     }
+}
+
+/// Makes the loads that all work-items start with, such as that of a reduction's result, once in `b`.
+/// Gives the region with their values as further parameters, and adds those to `args`.
+///
+/// A store that could change one of them within the region would race with it.
+pub fn lift_shared_loads(
+    b: &mut Builder,
+    region: &Function,
+    args: &mut Vec<Value>,
+) -> Option<Function> {
+    let (mut invariants, mut lifted) = (Invariants::new(region), Vec::new());
+    let entry = region.entry();
+    for &value in region[entry].insts.iter().take_while(|&&it| !region[it].op.has_effect()) {
+        if let Op::Load(access) = region[value].op
+            && matches!(access.space, Space::Local | Space::Global | Space::Constant)
+            && invariants.holds(region, region[value].args[0])
+        {
+            invariants.0.insert(value, true);
+            lifted.push(value);
+        }
+    }
+    // A load before an atomic is a guess at its operand, which should be fresh.
+    if lifted.is_empty() || region.has(|op| matches!(op, Op::Atomic(..))) {
+        return None;
+    }
+    let (mut import, mut rest) = (Importer::new(region, args), region.clone());
+    let mut aliases = Aliases::default();
+    for &load in &lifted {
+        args.push(import.value(b, load));
+        let param = rest.add_param(entry, region[load].ty);
+        rest[param].facts = region[load].facts;
+        aliases.set(load, param);
+    }
+    aliases.apply(&mut rest);
+    opt::drop_dead(&mut rest);
+    Some(rest)
 }

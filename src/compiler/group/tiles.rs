@@ -5,7 +5,7 @@ use super::assume::assume;
 use super::bounds::{Work, work_of};
 use super::explain::Explanation;
 use super::flow;
-use super::invariant::Importer;
+use super::invariant::{Importer, lift_shared_loads};
 use super::item::Input;
 use super::layout::{Choice, Layout};
 use super::regions::Region;
@@ -35,17 +35,20 @@ impl Tiler<'_> {
         let zero = b.int(Type::I32, 0);
         let mut args: Vec<Value> = args.into();
         args[..=Input::Lane.index()].fill(zero);
-        let Work::Within(bounds) = work_of(region) else {
-            return self.tile(b, &region.function, Layout::SINGLE, &args);
+        let lifted =
+            self.plan.thorough.then(|| lift_shared_loads(b, &region.function, &mut args)).flatten();
+        let (state, region) = (region.state(), lifted.as_ref().unwrap_or(&region.function));
+        let Work::Within(bounds) = work_of(region, state) else {
+            return self.tile(b, region, Layout::SINGLE, &args);
         };
         let mut extents = sizes;
-        let mut import = Importer::new(&region.function, &args);
+        let mut import = Importer::new(region, &args);
         bounds.iter().for_each(|bound| bound.apply(b, &mut import, &mut extents));
         let most =
             |d: usize| b.function.bits(sizes[d]).map(|_| b.function[extents[d]].facts.high as u32);
         let known = |d: usize| b.function.bits(extents[d]).map(|extent| extent as u32).or(most(d));
 
-        let mut function = region.function.clone();
+        let mut function = region.clone();
         let cfg = flow::normalise(&mut function);
         let Self { plan, habits: Habits { vectors, .. }, most_items, .. } = *self;
         let across = self.decisions.is_across;
@@ -66,12 +69,8 @@ impl Tiler<'_> {
             steps[d] > 1 && !b.function.bits(sizes[d]).is_some_and(fits)
         };
         let overhanging: Vec<usize> = (0..2).filter(|&d| overhangs(d)).collect();
-        let function = guard_overhang(
-            &region.function,
-            &overhanging,
-            steps,
-            sizes.map(|size| b.function.bits(size)),
-        );
+        let function =
+            guard_overhang(region, &overhanging, steps, sizes.map(|size| b.function.bits(size)));
         args.extend(overhanging.iter().map(|&d| sizes[d]));
         let assumed = (plan.thorough && layout != Layout::SINGLE)
             .then(|| assume(&function, layout))
