@@ -268,7 +268,9 @@ impl Run {
         match family.tuner.turn(&self.variant) {
             Turn::Admitted => run(&self.variant, groups)?,
             Turn::Better(variant) => run(&variant, groups)?,
-            Turn::Trial(trial) => trial.hold(&family.tuner, groups, &mut run)?,
+            Turn::Trial(trial) => {
+                family.tuner.record(&trial, trial.hold(groups, self.groups, &mut run)?)
+            }
         }
         let nanos = began.elapsed().as_nanos() as u64;
         let (total, done) = &mut *self.progress.lock();

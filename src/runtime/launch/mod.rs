@@ -12,6 +12,7 @@ mod geometry;
 mod interpreted;
 mod services;
 mod stored;
+mod trial;
 mod tuning;
 mod variables;
 mod variant;

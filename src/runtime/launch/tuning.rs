@@ -2,11 +2,11 @@
 //!
 //! Once run time repays it, a background thread compiles a thorough variant, specialised on the
 //! integer arguments and the range as far as they have stayed the same. Variations of its plan then
-//! challenge it in turn. A trial splits runs of groups between the two and times the halves, so no
-//! group runs twice and no launch waits.
+//! challenge it in turn, each in a `trial`, so no group runs twice and no launch waits.
 
 use super::family::Family;
 use super::frame::Frame;
+use super::trial::{Evidence, Timing, Trial};
 use super::variant::{Attempt, Variant};
 use super::variations::VARIATIONS;
 use super::{LaunchError, Source};
@@ -18,17 +18,12 @@ use crate::exec::{FloatMode, spawn_thread};
 use crate::locks::Mutex;
 use crate::runtime::settings::{log, settings};
 use smallvec::SmallVec;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 /// Kernels must have run this many times as long as the compiler has, before it tries a variation.
 const PATIENCE: u64 = 3;
-const FEWEST_SAMPLES: usize = 8;
-const MOST_SAMPLES: usize = 256;
-const UNPAIRED_SAMPLES: u64 = 24;
-const TRIAL_NANOS: u64 = 3_000_000;
 /// Streaming stores only pay for data that the last-level cache cannot keep.
 const STREAMING_BYTES: usize = 24 << 20;
 
@@ -50,10 +45,7 @@ struct State {
     buffer_bytes: usize,
     champion: Option<Arc<Variant>>,
     challenger: Option<Arc<Variant>>,
-    /// For each pair of halves: the challenger's time over the champion's, and their sum.
-    samples: Vec<(f64, u64)>,
-    /// A time for one group that is still to be paired, and whether it was the challenger's.
-    unpaired: Option<(u64, bool)>,
+    evidence: Evidence,
     turns: u32,
     next_variation: usize,
     compile_nanos: u64,
@@ -63,12 +55,6 @@ pub enum Turn {
     Admitted,
     Better(Arc<Variant>),
     Trial(Trial),
-}
-
-pub struct Trial {
-    /// The champion, then the challenger.
-    variants: [Arc<Variant>; 2],
-    first: usize,
 }
 
 fn fits(constants: &[(usize, u64)], frame: &Frame) -> bool {
@@ -153,8 +139,7 @@ impl Tuner {
             buffer_bytes: 0,
             champion: None,
             challenger: None,
-            samples: Vec::new(),
-            unpaired: None,
+            evidence: Evidence::default(),
             turns: 0,
             next_variation: 0,
             compile_nanos,
@@ -255,31 +240,19 @@ impl Tuner {
                 self.schedule(&state, PATIENCE)
             }
             Some(_) => {
-                (state.challenger, state.unpaired, state.turns) = (Some(variant), None, 0);
-                state.samples.clear();
+                (state.challenger, state.evidence, state.turns) =
+                    (Some(variant), Evidence::default(), 0);
             }
         }
     }
 
-    /// `nanos` is for one group; `weight` is the time that it was measured over.
-    fn record(&self, challenger: &Arc<Variant>, times: [Option<u64>; 2], weight: u64) {
+    pub fn record(&self, trial: &Trial, timing: Timing) {
+        let challenger = &trial.variants[1];
         let state = &mut *self.state.lock();
         if !state.challenger.as_ref().is_some_and(|current| Arc::ptr_eq(current, challenger)) {
             return;
         }
-        let (old, new) = match (times, state.unpaired) {
-            ([Some(old), Some(new)], _)
-            | ([Some(old), None], Some((new, true)))
-            | ([None, Some(new)], Some((old, false))) => (old, new),
-            ([old, new], _) => {
-                return state.unpaired = old.or(new).map(|time| (time, new.is_some()));
-            }
-        };
-        // Groups of different launches may differ widely, so no such pair counts for much.
-        let weight =
-            if state.unpaired.take().is_some() { TRIAL_NANOS / UNPAIRED_SAMPLES } else { weight };
-        state.samples.push((new.max(1) as f64 / old.max(1) as f64, weight));
-        let Some(ratio) = verdict(&mut state.samples) else { return };
+        let Some(ratio) = state.evidence.add(timing) else { return };
         let challenger = state.challenger.take();
         log(format_args!(
             "tuning: {:?} takes {ratio:.2} of the time",
@@ -307,55 +280,5 @@ impl State {
             }
         }
         None
-    }
-}
-
-/// The median ratio by weight, once there are enough samples or they agree on a wide margin.
-fn verdict(samples: &mut [(f64, u64)]) -> Option<f64> {
-    samples.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let total: u64 = samples.iter().map(|sample| sample.1).sum();
-    let is_clear = samples.len() >= FEWEST_SAMPLES * 3 / 4
-        && (samples[1].0 > 1.5 || samples[samples.len() - 2].0 < 1.0 / 1.5);
-    let is_enough =
-        samples.len() >= MOST_SAMPLES || (samples.len() >= FEWEST_SAMPLES && total >= TRIAL_NANOS);
-    let mut seen = 0;
-    let middle = samples.iter().find(|sample| {
-        seen += sample.1;
-        2 * seen >= total
-    });
-    middle.filter(|_| is_clear || is_enough).map(|sample| sample.0)
-}
-
-/// Time that this thread spent running, so that being pre-empted spoils no sample.
-fn thread_nanos() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the clock exists on every supported host, and `time` is writable.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
-
-impl Trial {
-    pub fn hold(
-        &self,
-        tuner: &Tuner,
-        groups: Range<usize>,
-        run: &mut impl FnMut(&Variant, Range<usize>) -> Result<(), LaunchError>,
-    ) -> Result<(), LaunchError> {
-        let middle = groups.start + groups.len().div_ceil(2);
-        let (mut times, mut last, mut shortest) = ([None; 2], thread_nanos(), u64::MAX);
-        for (side, half) in
-            [(self.first, groups.start..middle), (1 - self.first, middle..groups.end)]
-        {
-            if !half.is_empty() {
-                run(&self.variants[side], half.clone())?;
-                let now = thread_nanos();
-                let nanos = now - std::mem::replace(&mut last, now);
-                times[side] = Some(nanos * 1024 / half.len() as u64);
-                shortest = shortest.min(nanos);
-            }
-        }
-        // A half that met page faults or more work must not make its sample count for more.
-        tuner.record(&self.variants[1], times, 2 * shortest);
-        Ok(())
     }
 }
