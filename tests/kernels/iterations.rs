@@ -4,7 +4,7 @@ use crate::compare::{Case, Input};
 use sandhill::runtime::launch::NdRange;
 
 /// Each has `a` and `out`, which are `n + 1` words long, and a total `s`.
-const LOOPS: [&str; 14] = [
+const LOOPS: [&str; 15] = [
     "for (int i = 0; i < n; i++) out[i] = a[i] * 3 + i;",
     "for (size_t i = 1; i <= n; i++) out[i] = as_int(sqrt((float)(uint)a[i - 1])) + a[0];",
     "for (uint i = 0; i != n; i++) s += a[i] / 7 - 5;",
@@ -19,6 +19,7 @@ const LOOPS: [&str; 14] = [
     "for (int i = 0; i < n; i++) out[i] = s += a[i];",
     "for (int i = 0; i < n; i++) s = (s + a[i]) ^ i;",
     "for (int i = 0; i < n; i++) out[i] = out[n / 2] + a[i];",
+    "int t = 0; for (int i = 0; i < n; i++) t += a[i], s += t;",
     "float f = 0; for (int i = 0; i < n; i++) f += a[i]; s = as_int(f);",
 ];
 

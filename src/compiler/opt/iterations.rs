@@ -93,13 +93,13 @@ impl Examiner<'_> {
         {
             return None;
         }
-        let classify = |recurrence: Recurrence| {
+        let recurrences = induction::recurrences(function, cfg, of);
+        let classify = |&recurrence: &Recurrence| {
             let step = recurrence.constant_step(function);
             let counter = step.filter(|it| (1..LARGEST_STEP).contains(it)).map(Carried::Counter);
-            Some((recurrence, counter.or_else(|| self.total(body, recurrence))?))
+            Some((recurrence, counter.or_else(|| self.total(body, recurrence, &recurrences))?))
         };
-        let recurrences = induction::recurrences(function, cfg, of);
-        let carried: Vec<_> = recurrences.into_iter().map(classify).collect::<Option<_>>()?;
+        let carried: Vec<_> = recurrences.iter().map(classify).collect::<Option<_>>()?;
         let bound = self.bound(&carried)?;
         (carried.len() == data.params.len() && self.accesses_suit(body, &carried))
             .then(|| Candidate { before: cfg.before(of), body, carried, bound })
@@ -129,7 +129,7 @@ impl Examiner<'_> {
     }
 
     /// The one operation that gathers terms into a parameter, if nothing else sees a partial total.
-    fn total(&self, body: Block, recurrence: Recurrence) -> Option<Carried> {
+    fn total(&self, body: Block, recurrence: Recurrence, all: &[Recurrence]) -> Option<Carried> {
         use Binary::*;
         let function = self.function;
         let (mut partial, mut gathering) = (vec![recurrence.param], None);
@@ -154,7 +154,9 @@ impl Examiner<'_> {
             partial.push(value);
         }
         let is_integer = function[recurrence.param].ty.scalar.is_integer();
-        gathering.filter(|_| is_integer && partial.contains(&recurrence.next)).map(Carried::Total)
+        let is_apart =
+            all.iter().all(|it| partial.contains(&it.next) == (it.param == recurrence.param));
+        gathering.filter(|_| is_integer && is_apart).map(Carried::Total)
     }
 
     /// Each access stays in one place or moves by its own size, and no iteration touches what

@@ -6,7 +6,7 @@
 
 mod tree;
 
-use crate::compiler::ir::{Block, Cfg, Function, Op, Place, Scalar, Stored, Value};
+use crate::compiler::ir::{Block, Cfg, Function, Op, Place, Stored, Value};
 use crate::compiler::opt;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -15,6 +15,9 @@ use tree::Tree;
 
 /// The bits of a lane and the number of lanes, for each way to fill a register or its lower half.
 const FORMS: [(u32, u32); 3] = [(8, 32), (16, 16), (8, 16)];
+
+/// Many runs may each try the same large tree, so the search ends at this many times the values.
+const MOST_GROWTH: usize = 16;
 
 /// Vectors whose lanes follow each other.
 type Members = SmallVec<Value, 4>;
@@ -40,13 +43,17 @@ pub fn pack(function: &mut Function) {
     }
     let cfg = Cfg::new(function);
     let survey = Survey::new(function, &cfg);
+    let most_values = function.values.len() * MOST_GROWTH;
     let mut followers = FxHashMap::<Value, Vec<Value>>::default();
     let mut is_replaced = SecondaryMap::<Value, bool>::new();
     for &block in &cfg.order {
         let mut accesses = function[block].insts.clone();
         accesses.retain(|&value| !function[value].op.is_pure());
         let mut rest = &accesses[..];
-        while let Some(&first) = rest.first().filter(|_| !function[block].cold) {
+        while let Some(&first) = rest.first()
+            && !function[block].cold
+            && function.values.len() < most_values
+        {
             let best = is_narrow_store(function, first).then(|| survey.best_tree(function, rest));
             let (count, made) = best.flatten().unwrap_or_default();
             rest[..count].iter().for_each(|&store| is_replaced[store] = true);
@@ -116,7 +123,7 @@ impl Survey {
             narrow_access(function, member).is_some_and(|place| {
                 (function[member].op, place.ty) == (function[members[0]].op, first.ty)
                     && function.split_offset(place.pointer)
-                        == (base, start + index * i64::from(first.bytes()))
+                        == (base, start.wrapping_add(index * i64::from(first.bytes())))
             })
         };
         let is_undisturbed = |last: Value| {
@@ -128,7 +135,6 @@ impl Survey {
             };
             !function[block].insts[earliest.unwrap_or(end)..end].iter().any(disturbs)
         };
-        debug_assert_eq!(first.ty.scalar, Scalar::I32);
         (0..).zip(members).all(follows) && self.last_of(members).is_some_and(is_undisturbed)
     }
 }

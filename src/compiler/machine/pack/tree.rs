@@ -7,7 +7,7 @@ use super::{Members, Survey};
 use crate::compiler::ir::{Access, Args, Binary, Compare, Facts, Function, Op, Packed, Scalar};
 use crate::compiler::ir::{Stored, Type, Value};
 use Binary::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 const DEEPEST: u32 = 200;
 const WORDS: Type = Type::new(Scalar::I32, 8);
@@ -25,7 +25,7 @@ pub struct Tree<'a> {
     depth: u32,
     /// The old instruction after which new ones now go.
     anchor: Value,
-    packed: FxHashMap<Members, Value>,
+    packed: FxHashMap<Members, Option<Value>>,
     /// Users come after what they use.
     replaced: Vec<Value>,
     /// Each new instruction, after its anchor.
@@ -74,12 +74,12 @@ impl<'a> Tree<'a> {
         for &(_, new) in &self.made {
             saving -= i64::from(self.function[new].op != Op::Splat);
         }
-        let is_packed_from =
-            |old: Value| self.made.iter().any(|it| self.function[it.1].args.contains(&old));
+        let still_read: FxHashSet<Value> =
+            self.made.iter().flat_map(|it| self.function[it.1].args.clone()).collect();
         for &old in self.replaced.iter().rev() {
             let inst = &self.function[old];
             if lost_uses.get(&old).copied().unwrap_or(0) == self.survey.uses[old]
-                && !is_packed_from(old)
+                && !still_read.contains(&old)
             {
                 let ty = if inst.ty.is_void() { self.function[inst.args[1]].ty } else { inst.ty };
                 saving +=
@@ -182,7 +182,7 @@ impl<'a> Tree<'a> {
             return Some(self.constant(number));
         }
         if let Some(&known) = self.packed.get(members) {
-            return Some(known);
+            return known;
         }
         let (op, last) = self.alike(members)?;
         let outer = std::mem::replace(&mut self.anchor, last);
@@ -190,8 +190,8 @@ impl<'a> Tree<'a> {
         let result = self.operation(op, members);
         self.depth -= 1;
         self.anchor = outer;
-        self.packed.insert(members.clone(), result?);
-        self.replaced.extend(members);
+        self.packed.insert(members.clone(), result);
+        self.replaced.extend(members.iter().filter(|_| result.is_some()));
         result
     }
 
