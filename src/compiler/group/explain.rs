@@ -171,6 +171,18 @@ impl Tiler<'_> {
         });
     }
 
+    pub(super) fn explain_shared_loads(&self, region: &Function, loads: &[Value]) {
+        let remark = |&load: &Value| {
+            let (space, spacing) = (region.place(load)?.access.space, Spacing::Same);
+            Some((
+                region[load].line,
+                Remark::Access { is_store: false, space, spacing, is_masked: false },
+            ))
+        };
+        self.explanation
+            .inspect(|it| it.borrow_mut().remarks.extend(loads.iter().filter_map(remark)));
+    }
+
     /// Widens a region just to see what becomes of it.
     fn remarks(&mut self, function: &Function, layout: Layout) -> Vec<(u32, Remark)> {
         let mut b = Builder::like(function);

@@ -58,15 +58,13 @@ impl<'a> Importer<'a> {
     }
 }
 
-/// Makes the loads that all work-items start with, such as that of a reduction's result, once in `b`.
-/// Gives the region with their values as further parameters, and adds those to `args`.
-///
-/// A store that could change one of them within the region would race with it.
-pub fn lift_shared_loads(
-    b: &mut Builder,
-    region: &Function,
-    args: &mut Vec<Value>,
-) -> Option<Function> {
+/// The loads that all work-items start with, such as that of a reduction's result. A store that
+/// could change one of them within the region would race with it.
+pub fn shared_loads(region: &Function) -> Vec<Value> {
+    // A load before an atomic is a guess at its operand, which should be fresh.
+    if region.has(|op| matches!(op, Op::Atomic(..))) {
+        return Vec::new();
+    }
     let (mut invariants, mut lifted) = (Invariants::new(region), Vec::new());
     let entry = region.entry();
     for &value in region[entry].insts.iter().take_while(|&&it| !region[it].op.has_effect()) {
@@ -78,19 +76,25 @@ pub fn lift_shared_loads(
             lifted.push(value);
         }
     }
-    // A load before an atomic is a guess at its operand, which should be fresh.
-    if lifted.is_empty() || region.has(|op| matches!(op, Op::Atomic(..))) {
-        return None;
-    }
+    lifted
+}
+
+/// Makes `loads` once in `b`, adds their values to `args`, and gives the region that takes them.
+pub fn lift(
+    b: &mut Builder,
+    region: &Function,
+    loads: &[Value],
+    args: &mut Vec<Value>,
+) -> Function {
     let (mut import, mut rest) = (Importer::new(region, args), region.clone());
     let mut aliases = Aliases::default();
-    for &load in &lifted {
+    for &load in loads {
         args.push(import.value(b, load));
-        let param = rest.add_param(entry, region[load].ty);
+        let param = rest.add_param(region.entry(), region[load].ty);
         rest[param].facts = region[load].facts;
         aliases.set(load, param);
     }
     aliases.apply(&mut rest);
     opt::drop_dead(&mut rest);
-    Some(rest)
+    rest
 }

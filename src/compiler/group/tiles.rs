@@ -5,7 +5,7 @@ use super::assume::assume;
 use super::bounds::{Work, work_of};
 use super::explain::Explanation;
 use super::flow;
-use super::invariant::{Importer, lift_shared_loads};
+use super::invariant::{Importer, lift, shared_loads};
 use super::item::Input;
 use super::layout::{Choice, Layout};
 use super::regions::Region;
@@ -35,8 +35,9 @@ impl Tiler<'_> {
         let zero = b.int(Type::I32, 0);
         let mut args: Vec<Value> = args.into();
         args[..=Input::Lane.index()].fill(zero);
-        let lifted =
-            self.plan.thorough.then(|| lift_shared_loads(b, &region.function, &mut args)).flatten();
+        let loads = if self.plan.thorough { shared_loads(&region.function) } else { Vec::new() };
+        self.explain_shared_loads(&region.function, &loads);
+        let lifted = (!loads.is_empty()).then(|| lift(b, &region.function, &loads, &mut args));
         let (state, region) = (region.state(), lifted.as_ref().unwrap_or(&region.function));
         let Work::Within(bounds) = work_of(region, state) else {
             return self.tile(b, region, Layout::SINGLE, &args);
